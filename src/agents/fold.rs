@@ -49,7 +49,7 @@ impl Fold {
         }
     }
 
-    /// Reads only the lines after `offset`, for a first row. The tests cannot be judged from those, so it may lack them.
+    /// Reads only the lines after `offset`, to show a row early. Test runs need all lines, so they may be skipped.
     pub fn of_ending(agent: Agent, path: &Path, offset: u64) -> Self {
         let mut fold = Self::new(agent, Tail::from_line_after(path, offset));
         fold.records.skip_test_runs();
@@ -132,7 +132,7 @@ impl Fold {
     }
 
     pub fn subagent_fold(&self, subagent: &RunningSubagent) -> Option<&SubagentFold> {
-        self.subagents.folds.iter().find(|side| side.is_of(subagent))
+        self.subagents.folds.iter().find(|fold| fold.is_of(subagent))
     }
 
     pub fn has_idle_teammates(&self) -> bool {
@@ -142,17 +142,17 @@ impl Fold {
     /// The session's activity, joined with that of its running subagents.
     pub fn activity(&self) -> Activity {
         let mut activity = self.transcript.activity.clone();
-        self.subagents.folds.iter().for_each(|side| activity.join(side.transcript.activity.clone()));
+        self.subagents.folds.iter().for_each(|fold| activity.join(fold.transcript.activity.clone()));
         activity
     }
 
     /// The parts of [`Self::activity`], borrowed instead of copied.
     pub fn each_activity(&self) -> impl Iterator<Item = &Activity> {
-        self.subagents.folds.iter().map(|side| &side.transcript.activity).chain([&self.transcript.activity])
+        self.subagents.folds.iter().map(|fold| &fold.transcript.activity).chain([&self.transcript.activity])
     }
 
     pub fn subagent_edits(&self) -> impl Iterator<Item = Edit> {
-        self.subagents.folds.iter().flat_map(|side| side.edits.iter().cloned())
+        self.subagents.folds.iter().flat_map(|fold| fold.edits.iter().cloned())
     }
 
     pub fn subagent_paths(&self) -> impl Iterator<Item = &Path> {

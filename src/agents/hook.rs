@@ -205,8 +205,8 @@ pub trait StatusLine: Sync {
     /// The settings file in `home`, and the text that ostler starts from if that is missing.
     fn settings_file(&self, home: &Path) -> (PathBuf, &'static str);
 
-    /// Adds `tap`, ostler's shell-quoted command line, to the settings. The user's command is kept byte for byte.
-    fn wrapped(&self, settings: &str, tap: &str) -> Result<String>;
+    /// Adds the shell-quoted `hook_command` to the settings. The user's command is kept byte for byte.
+    fn wrapped(&self, settings: &str, hook_command: &str) -> Result<String>;
 
     fn unwrapped(&self, settings: &str) -> Result<String>;
 

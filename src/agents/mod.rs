@@ -4,9 +4,6 @@ pub mod claude;
 pub mod codex;
 pub mod gemini;
 pub mod opencode;
-pub mod plan_takeover;
-mod progress;
-mod publish_outcome;
 
 /// Passes each agent's type and folder to the macro `$then`. The first agent is the default.
 macro_rules! registry {
@@ -34,9 +31,12 @@ mod launch;
 mod mcp_form;
 mod messaging;
 mod pipeline;
+pub mod plan_takeover;
 pub mod plugin;
 mod process_owner;
 pub mod processes;
+mod progress;
+mod publish_outcome;
 pub mod records;
 mod reviewer;
 mod saved;

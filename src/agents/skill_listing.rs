@@ -1,4 +1,4 @@
-//! Adds a skill to a stack, for an agent that lists each skill's name, description and path, and cuts nothing.
+//! Reads a skill and adds it to a stack.
 
 use std::path::Path;
 
@@ -14,6 +14,8 @@ use crate::instructions::warnings::{Warning, WarningCode};
 const MARKUP: u64 = 100;
 
 /// Reads the skill in `path`. `None` if there is no such file, or if the stack has it already under another path.
+///
+/// Its size is that for an agent that lists each skill's name, description and path, and cuts nothing.
 pub fn read(
     stack: &mut Stack,
     path: &Path,

@@ -69,7 +69,7 @@ pub trait Vendor: Messaging + InstructionLoader + Launcher + flags::CommandLine 
     /// Whether two transcripts are in the same agent home. A path from a message is followed only if they are.
     fn in_same_home(&self, one: &Path, other: &Path) -> bool;
 
-    /// Lists every transcript in a home, live or not, with its session's id. No transcript is opened.
+    /// Lists every transcript in a home, live or not, with its session's id. At most its first line is read.
     fn transcripts(&self, home: &Path) -> Vec<(String, PathBuf)>;
 
     /// The earlier transcript files of the same session, which this file replaces, oldest first.

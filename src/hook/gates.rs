@@ -75,7 +75,7 @@ pub fn refusal(paths: &Paths, payload: &dyn Payload, caller: &Caller, call: &Hoo
             .any(|edit| classify(&cwd.join(&edit.path), Some(cwd), false) == FileKind::Code)
         {
             true => "this command edits first",
-            false => unreviewed(store.as_ref(), payload, call)?,
+            false => why_unreviewed(store.as_ref(), payload, call)?,
         };
         return Some(format!(
             "This project needs a clean review before a pull request, and {why}. Have a fresh subagent review the change, with a description that \
@@ -106,18 +106,18 @@ pub fn refusal(paths: &Paths, payload: &dyn Payload, caller: &Caller, call: &Hoo
     }
 }
 
-/// Reads the transcript until `is_enough`, a timeout, or the call appears, which means that all earlier records have.
+/// Reads the transcript until `is_enough` holds, time runs out, or the call appears after all earlier records.
 fn fold_until(payload: &dyn Payload, call: &HookCall, is_enough: impl Fn(&Fold) -> bool) -> Fold {
     let (mut fold, began) = (payload.origin().fold(), Instant::now());
     poll_until(|| {
         let _ = fold.read(u64::MAX);
         fold.follow_subagents();
-        let sides = fold
+        let subagents = fold
             .transcript
             .subagents
             .iter()
             .filter_map(|subagent| Some(&fold.subagent_fold(subagent)?.transcript));
-        let has_call = sides
+        let has_call = subagents
             .chain([&fold.transcript])
             .flat_map(|transcript| &transcript.open_calls)
             .any(|(open, _)| open.id == call.id);
@@ -127,6 +127,8 @@ fn fold_until(payload: &dyn Payload, call: &HookCall, is_enough: impl Fn(&Fold) 
 }
 
 /// A locked plan counts as approved before the transcript shows the answer, because only an approval creates a lock.
+///
+/// Also returns whether the plan has not ended, and so may be cached.
 fn find_plan_in_force(
     transcript: &Transcript,
     store: Option<&Store>,
@@ -164,9 +166,9 @@ fn plan_from_transcript(
 ) -> Option<PlanInForce> {
     let (session, known) = (payload.origin().session(), store.as_deref());
     let found = |fold: &Fold| find_plan_in_force(&fold.transcript, known, payload.origin(), fold.position());
-    let (plan_in_force, will_last) = found(&fold_until(payload, call, |fold| found(fold).is_some()))?;
+    let (plan_in_force, may_cache) = found(&fold_until(payload, call, |fold| found(fold).is_some()))?;
     store
-        .filter(|_| will_last)
+        .filter(|_| may_cache)
         .map(|store| store.cache_plan_in_force(&session, &plan_in_force, clock::now()));
     Some(plan_in_force)
 }
@@ -212,7 +214,8 @@ fn fresh_reviews(store: &Store, origin: &Origin, transcript: &Transcript) -> Fre
     reviews
 }
 
-fn unreviewed(store: Option<&Store>, payload: &dyn Payload, call: &HookCall) -> Option<&'static str> {
+/// Why the work has no clean review, if it has none.
+fn why_unreviewed(store: Option<&Store>, payload: &dyn Payload, call: &HookCall) -> Option<&'static str> {
     let fold = fold_until(payload, call, |_| false);
     let mut progress = fold.transcript.progress(State::Working, None, fold.subagent_edits());
     if let Some(store) = store {

@@ -1,4 +1,4 @@
-//! The hook that an agent runs. It makes no decisions of its own, and prints nothing on any error.
+//! The hook that an agent runs. It passes on the user's answers, enforces the gates, and prints nothing on any error.
 
 mod checkpoints;
 pub mod context_window;
@@ -6,7 +6,7 @@ pub mod gate_config;
 mod gates;
 pub mod handoffs;
 mod permission_wait;
-mod proof_of_running;
+mod run_markers;
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
@@ -51,10 +51,10 @@ pub fn main(words: &[OsString]) -> ExitCode {
             Some(home) if words.last().is_some_and(|word| word == "--pass") => {
                 // The write fails if the user's command exits without reading. The quota is recorded anyway.
                 let passed = io::stdout().write_all(&input).and_then(|()| io::stdout().flush());
-                note_quota(agent, &paths.state, &home, text);
+                record_quota(agent, &paths.state, &home, text);
                 passed
             }
-            Some(home) => writeln!(io::stdout(), "{}", note_quota(agent, &paths.state, &home, text)),
+            Some(home) => writeln!(io::stdout(), "{}", record_quota(agent, &paths.state, &home, text)),
             None => agent
                 .profile()
                 .hook
@@ -66,7 +66,7 @@ pub fn main(words: &[OsString]) -> ExitCode {
 }
 
 /// Records the quota, and returns a status line for users who have none of their own.
-fn note_quota(agent: Agent, folder: &Folder, home: &Path, payload: &str) -> String {
+fn record_quota(agent: Agent, folder: &Folder, home: &Path, payload: &str) -> String {
     let (session, windows) = agent.profile().status_line.map(|line| line.quota(payload)).unwrap_or_default();
     if !windows.is_empty() {
         let _ = Store::open(folder)
@@ -80,8 +80,8 @@ fn note_quota(agent: Agent, folder: &Folder, home: &Path, payload: &str) -> Stri
 }
 
 /// Claude Code replaces hook text over its limit with a notice, so a long message is cut and saved whole in a file.
-fn truncate_to_limit(folder: &Folder, message: String, sharers: usize) -> String {
-    let (room, file) = (HOOK_TEXT_LIMIT / sharers, folder.long_message(&message));
+fn truncate_to_limit(folder: &Folder, message: String, message_count: usize) -> String {
+    let (room, file) = (HOOK_TEXT_LIMIT / message_count, folder.long_message(&message));
     let pointer = format!(
         "\n\n(The user's words go on. Read all of them in {} before you do anything else.)",
         file.display()
@@ -94,15 +94,15 @@ fn truncate_to_limit(folder: &Folder, message: String, sharers: usize) -> String
 
 /// Handles one hook event, and returns the text to print.
 pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
-    let (payload, occasion) = caller.agent.profile().hook?.parse(text)?;
+    let (payload, event) = caller.agent.profile().hook?.parse(text)?;
     let (payload, folder) = (&*payload, &paths.state);
     let config = || ForHook::load(paths.config.as_deref()?);
-    let is_starting = matches!(occasion, HookEvent::SessionStart { .. });
+    let is_starting = matches!(event, HookEvent::SessionStart { .. });
     // A session that loads the plugin late sends no start event, so its next gated call writes the marker.
-    if let Some(pid) = caller.pid.filter(|_| is_starting || matches!(occasion, HookEvent::CallBegins(_))) {
+    if let Some(pid) = caller.pid.filter(|_| is_starting || matches!(event, HookEvent::CallBegins(_))) {
         paths.record_hook_run(&payload.origin().session(), pid, is_starting);
     }
-    match occasion {
+    match event {
         HookEvent::Request | HookEvent::Form(_) => {
             context_window::record(folder, payload, caller);
             let mut sleeper = Sleeper::new().ok()?;

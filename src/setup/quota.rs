@@ -19,14 +19,14 @@ pub fn installation(config: &EngineConfig) -> Result<Vec<SetupChange>> {
     for (home, line) in status_lines(config) {
         let (path, new_file) = line.settings_file(home);
         let [program, state, home] = [&*config.hook_program, &config.state, home].map(Path::to_string_lossy);
-        let tap = shlex::try_join([&program, hook::ARGUMENT, "--state", &state, "--quota", &home])?;
+        let hook_command = shlex::try_join([&program, hook::ARGUMENT, "--state", &state, "--quota", &home])?;
         if path.symlink_metadata().is_err() {
-            changes.push(SetupChange::Write { text: line.wrapped(new_file, &tap)?, path });
+            changes.push(SetupChange::Write { text: line.wrapped(new_file, &hook_command)?, path });
             continue;
         }
         let edit = || {
             let before = files::read_text(&path)?;
-            let after = line.wrapped(&before, &tap)?;
+            let after = line.wrapped(&before, &hook_command)?;
             ensure!(before == after || !path.metadata()?.permissions().readonly(), "the file is read-only");
             let purpose = "pass the status line's input through ostler";
             let path = path.clone();

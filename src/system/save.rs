@@ -23,7 +23,7 @@ pub fn append_line(path: &Path, line: &impl std::fmt::Display) -> std::io::Resul
     fs::File::options().create(true).append(true).open(path)?.write_all(format!("{line}\n").as_bytes())
 }
 
-fn filled(
+fn read_sized(
     size: rustix::io::Result<usize>,
     fill: impl Fn(&mut [u8]) -> rustix::io::Result<usize>,
 ) -> Option<Vec<u8>> {
@@ -35,9 +35,9 @@ fn filled(
 
 /// Copies tags, labels and Linux's access control lists. One that only root may set does not stop the save.
 fn copy_extended_attributes(from: &Path, to: &fs::File) {
-    let names = filled(listxattr_query(from), |buffer| listxattr(from, buffer)).unwrap_or_default();
+    let names = read_sized(listxattr_query(from), |buffer| listxattr(from, buffer)).unwrap_or_default();
     for name in names.split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
-        if let Some(value) = filled(getxattr_query(from, name), |buffer| getxattr(from, name, buffer)) {
+        if let Some(value) = read_sized(getxattr_query(from, name), |buffer| getxattr(from, name, buffer)) {
             let _ = fsetxattr(to, name, &value, XattrFlags::empty());
         }
     }

@@ -154,12 +154,12 @@ pub fn keep() -> Result<ExitCode> {
         .process_group(0)
         .spawn()
         .with_context(|| format!("cannot run {}", command.get_program().display()))?;
-    let (group, (news, first)) = (Pid::from_child(&child), mpsc::channel());
-    let (own, signalled) = (news.clone(), news.clone());
-    thread::spawn(move || signalled.send(signals.forever().next().and(None)));
-    thread::spawn(move || own.send(child.wait().ok()));
-    thread::spawn(move || news.send(io::copy(&mut io::stdin(), &mut io::sink()).ok().and(None)));
-    let status = first.recv()?;
+    let (group, (on_pipe_closed, first_ending)) = (Pid::from_child(&child), mpsc::channel());
+    let (on_exit, on_signal) = (on_pipe_closed.clone(), on_pipe_closed.clone());
+    thread::spawn(move || on_signal.send(signals.forever().next().and(None)));
+    thread::spawn(move || on_exit.send(child.wait().ok()));
+    thread::spawn(move || on_pipe_closed.send(io::copy(&mut io::stdin(), &mut io::sink()).ok().and(None)));
+    let status = first_ending.recv()?;
     if status.is_none() || supervised.ends_daemons {
         end_descendants();
     }
@@ -170,15 +170,16 @@ pub fn keep() -> Result<ExitCode> {
 
 /// Terminates all descendants. Killing the group is not enough, as an agent's commands have their own groups.
 fn end_descendants() {
-    let mut family = process::children(std::process::id());
+    let mut descendants = process::children(std::process::id());
     for at in 0.. {
-        let Some(pid) = family.get(at) else { break };
-        family.extend(process::children(*pid));
+        let Some(pid) = descendants.get(at) else { break };
+        descendants.extend(process::children(*pid));
     }
-    let born: Vec<(u32, i64)> =
-        family.into_iter().filter_map(|pid| Some((pid, process::running(pid)?.birth()))).collect();
+    let identities: Vec<(u32, i64)> =
+        descendants.into_iter().filter_map(|pid| Some((pid, process::running(pid)?.birth()))).collect();
     let alive = || {
-        born.iter()
+        identities
+            .iter()
             .filter(|(pid, birth)| process::is_running(*pid, *birth))
             .filter_map(|(pid, _)| Pid::from_raw(pid.cast_signed()))
     };

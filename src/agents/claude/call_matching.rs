@@ -45,7 +45,7 @@ impl CallSubject {
         Self { texts, input: input.raw().to_owned() }
     }
 
-    pub fn closeness(&self, other: &Self) -> Similarity {
+    pub fn similarity(&self, other: &Self) -> Similarity {
         if self.texts != other.texts {
             return Similarity::Different;
         }

@@ -12,9 +12,8 @@ use super::settings::{self, Settings};
 use super::tools::Decider;
 use super::{Claude, blocks, mcp_forms, plugin, requests, rewinds, subagent_files, teams};
 use crate::agents::fold::Fold;
-use crate::agents::hook::Caller;
 use crate::agents::hook::{
-    CallWatcher, DialogState, Ended, Hook, HookCall, HookEvent, HookVerdict, Origin, Payload, Switch,
+    CallWatcher, Caller, DialogState, Ended, Hook, HookCall, HookEvent, HookVerdict, Origin, Payload, Switch,
     SwitchCache, Tool,
 };
 use crate::agents::json::Object;
@@ -80,7 +79,7 @@ impl Hook for Claude {
 
     fn parse<'a>(&self, text: &'a str) -> Option<(Box<dyn Payload + 'a>, HookEvent)> {
         let fields = Object::parse(text).ok()?;
-        let occasion = match &*fields.str("hook_event_name") {
+        let event = match &*fields.str("hook_event_name") {
             "SessionStart" => {
                 HookEvent::SessionStart { follows_compaction: fields.str("source") == "compact" }
             }
@@ -107,7 +106,7 @@ impl Hook for Claude {
             transcript: PathBuf::from(&*fields.str("transcript_path")),
             is_subagent: fields.get("agent_id").exists(),
         };
-        Some((Box::new(Input { origin, fields, text }), occasion))
+        Some((Box::new(Input { origin, fields, text }), event))
     }
 
     fn may_change_plan(&self, line: &[u8]) -> bool {
@@ -329,18 +328,18 @@ impl CallWatcher for Watcher {
                 match &*block.str("type") {
                     "tool_use" if block.str("name") == *tool => open.push((
                         block.str("id").into_owned(),
-                        CallSubject::of(tool, block.get("input")).closeness(own),
+                        CallSubject::of(tool, block.get("input")).similarity(own),
                     )),
                     "tool_result" => open.retain(|(call, _)| *call != block.str("tool_use_id")),
                     _ => {}
                 }
             }
         });
-        open.sort_by_key(|(_, closeness)| *closeness);
+        open.sort_by_key(|(_, similarity)| *similarity);
         let (mut alike, others) =
-            open.split_at(open.partition_point(|(_, closeness)| *closeness < Similarity::Altered));
+            open.split_at(open.partition_point(|(_, similarity)| *similarity < Similarity::Altered));
         match alike.first() {
-            Some((_, closeness)) if closeness <= nearest => *nearest = *closeness,
+            Some((_, similarity)) if similarity <= nearest => *nearest = *similarity,
             _ => alike = &[],
         }
         (alike.iter().map(|(call, _)| call.clone()).collect(), others.first().map(|(call, _)| call.clone()))

@@ -207,7 +207,7 @@ impl Loader<'_> {
             }
             self.file(&folder.join(LOCAL), &Origin::new(LayerScope::Local, Some(folder)));
         }
-        self.drop_shadows_that_load();
+        self.drop_shadowed_duplicates();
         self.files.extend(auto_memory::layer(place, &project, settings, self.probe));
         if place.in_full {
             self.subfolders(&own_files);
@@ -344,7 +344,7 @@ impl Loader<'_> {
         let place = self.place;
         *self.allows_outside_imports.get_or_insert_with(|| {
             let usual = place.home == place.user_home.join(".claude");
-            // The probe is not to remember this file, which every session rewrites all the time.
+            // The probe must not track this file, because every session rewrites it constantly.
             let path = if usual { place.user_home } else { place.home }.join(".claude.json");
             let state =
                 self.probe.can_see(&path).then(|| files::read_text(&path).ok()).flatten().unwrap_or_default();
@@ -388,7 +388,7 @@ impl Loader<'_> {
     }
 
     /// Removes the "shadowed" entry and warning of each file that loads anyway, through a link or an import.
-    fn drop_shadows_that_load(&mut self) {
+    fn drop_shadowed_duplicates(&mut self) {
         let (loaded, warnings) = (&self.loaded, &mut self.warnings);
         self.files.retain(|layer| {
             let loads_anyway = layer.load.is_shadowed() && loaded.contains(&layer.source.real);

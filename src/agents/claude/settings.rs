@@ -17,7 +17,7 @@ const SHORT_CONTEXT: &str = "CLAUDE_CODE_DISABLE_1M_CONTEXT";
 const PERCENT: &str = "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE";
 const NO_AUTO_COMPACT: &str = "DISABLE_AUTO_COMPACT";
 const NO_COMPACT: &str = "DISABLE_COMPACT";
-/// The only variables that ostler keeps from an agent's environment.
+/// The environment variables that change the context window or its compaction.
 pub const VARIABLES: [&str; 6] = [WINDOW, MODEL_WINDOW, SHORT_CONTEXT, PERCENT, NO_AUTO_COMPACT, NO_COMPACT];
 
 /// The user's and the project's settings files for a session in `folder`. Later ones override earlier ones.

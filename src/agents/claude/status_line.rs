@@ -57,7 +57,7 @@ impl StatusLine for Claude {
         (payload.str("session_id").into_owned(), windows)
     }
 
-    fn wrapped(&self, settings: &str, tap: &str) -> Result<String> {
+    fn wrapped(&self, settings: &str, hook_command: &str) -> Result<String> {
         let settings = self.unwrapped(settings)?;
         let (bom, root) = parse(&settings)?;
         match (command(&root), root.object_value_or_set()) {
@@ -65,7 +65,7 @@ impl StatusLine for Claude {
                 let raw = own.raw_value();
                 own.set_raw_value(format!(
                     "\"{}{}{}\"",
-                    json_escaped(&format!("{{ {tap}{PIPE_TO_USER_COMMAND}")),
+                    json_escaped(&format!("{{ {hook_command}{PIPE_TO_USER_COMMAND}")),
                     &raw[1..raw.len() - 1],
                     json_escaped(END)
                 ));
@@ -81,7 +81,7 @@ impl StatusLine for Claude {
                 };
                 let (last, line) = (
                     head.trim_end(),
-                    json!({"type": "command", "command": format!("{tap}{STANDALONE_SUFFIX}")}),
+                    json!({"type": "command", "command": format!("{hook_command}{STANDALONE_SUFFIX}")}),
                 );
                 return Ok(format!("{last}{comma}{space}\"{KEY}\": {line}{}{tail}", &head[last.len()..]));
             }

@@ -101,7 +101,7 @@ fn attach(to: &Contact, pid: u32) -> Result<Box<dyn Console>> {
     while Prompt::read(&terminal.capture().context(FAILED)?, to.live.name.as_deref())
         == Err(Refusal::NoPrompt)
     {
-        is_ready(to, pid)?;
+        ensure_prompt_ready(to, pid)?;
         ensure!(Instant::now() < deadline, "{FAILED}: it showed no prompt; open it to see why");
         std::thread::sleep(POLL_INTERVAL);
     }
@@ -225,7 +225,7 @@ impl Terminal for SessionPane<'_> {
     }
 
     fn ensure_ready(&mut self) -> Result<()> {
-        is_ready(self.to, self.pid)
+        ensure_prompt_ready(self.to, self.pid)
     }
 
     fn is_in_front(&mut self) -> bool {
@@ -257,7 +257,7 @@ pub(super) fn read_again(to: &Contact) -> Result<LiveSession> {
 }
 
 /// Fails unless keys would reach the prompt. In a dialog, Enter would approve. A shell or editor would run the text.
-fn is_ready(to: &Contact, pid: u32) -> Result<()> {
+fn ensure_prompt_ready(to: &Contact, pid: u32) -> Result<()> {
     match read_again(to)?.reported {
         Reported::Waiting(_) => bail!("a dialog is open in it; answer that first"),
         Reported::Nothing | Reported::Unrecognised(_) => {

@@ -29,7 +29,7 @@ pub fn token_count<'a>(record: &'a Object<'_>) -> Option<(u64, Object<'a>)> {
     Some((info.object("total_token_usage").get("total_tokens").count()?, info.object("last_token_usage")))
 }
 
-/// The length of the part of a rollout whose tokens and deeds are its parent's.
+/// The length of the part of a rollout whose tokens and calls are its parent's.
 pub fn length(rollout: &Path) -> u64 {
     let Some((created, parent)) = origin(rollout) else { return 0 };
     let anywhere = || rollouts::anywhere(&rollouts::sessions_folder(rollout)?, &parent);

@@ -81,7 +81,7 @@ impl InstructionLoader for Codex {
         let folders = place.folders_from(|folder| config.is_root(folder));
         let has_root = folders.is_some();
         let folders = folders.unwrap_or_else(|| vec![place.folder]);
-        // A repository that is judged without the user's settings is judged as those who trust it load it.
+        // Without the user's settings, the repository is assumed to be trusted.
         let trust = config.trusts(&folders).or(probe.is_limited().then_some(true));
         for folder in folders.iter().filter(|_| trust == Some(true)) {
             config.add_from(folder, probe);

@@ -101,7 +101,7 @@ struct Steps {
     decoder: Box<dyn ConversationDecoder>,
 }
 
-/// The files of a conversation, each with the range of offsets that it holds.
+/// The files of a conversation, each with the offset of its first byte and the position at which to leave it.
 fn parts(agent: Agent, path: &Path) -> Vec<(PathBuf, u64, u64)> {
     let (mut parts, mut start) = (Vec::new(), 0);
     for InheritedPart { path, bytes } in vendor(agent).inherited(path).unwrap_or_default() {

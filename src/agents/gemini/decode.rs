@@ -33,7 +33,7 @@ pub struct Reader {
     transcript: PathBuf,
     folder: String,
     phase: Phase,
-    /// The id and the [`start_of`] each prompt on the present branch, oldest first.
+    /// The id and the first characters of each prompt on the present branch, oldest first.
     prompts: Vec<(String, String)>,
     reply: String,
     /// The calls of `reply`, each with whether it has ended.
@@ -199,20 +199,20 @@ impl Reader {
             }
             "gemini" if is_real_reply || id == self.reply => self.reply(message, id, text, items),
             "info" if matches!(&*text, "Request cancelled." | "User cancelled the request.") => {
-                self.cut_off(Ending::Interrupted, items)
+                self.end_turn(Ending::Interrupted, items)
             }
             "error" if let Some(error) = text.strip_prefix("[API Error: ") => {
-                self.cut_off(Ending::Failed(reason(error)), items)
+                self.end_turn(Ending::Failed(reason(error)), items)
             }
-            "error" if self.awaits_reply => self.cut_off(Ending::Failed(headline(&text)), items),
+            "error" if self.awaits_reply => self.end_turn(Ending::Failed(headline(&text)), items),
             "info" if STOPS.iter().any(|start| text.starts_with(start)) => {
-                self.cut_off(Ending::Failed(headline(&text)), items)
+                self.end_turn(Ending::Failed(headline(&text)), items)
             }
             _ => {}
         }
     }
 
-    fn cut_off(&mut self, ending: Ending, items: &mut Vec<Item>) {
+    fn end_turn(&mut self, ending: Ending, items: &mut Vec<Item>) {
         (self.may_have_ended, self.awaits_reply) = (None, false);
         self.stop_calling();
         items.push(Event::TurnEnded(ending).into());

@@ -123,7 +123,7 @@ fn texts(setting: &Value) -> Vec<&str> {
     all.iter().filter_map(Value::as_str).filter(|text| !text.is_empty()).collect()
 }
 
-/// The nearest rule decides. Without one Gemini CLI asks, and the folder is listed as those who trust it load it.
+/// The nearest rule decides. Without one Gemini CLI asks the user, so the folder is assumed to be trusted.
 fn is_trusted(place: &LoadContext<'_>, probe: &mut Probe) -> bool {
     let rules = jsonc::parse(&probe.settings(&place.home.join("trustedFolders.json")));
     let rules = rules.as_object().into_iter().flatten().map(|(folder, rule)| match real(Path::new(folder)) {

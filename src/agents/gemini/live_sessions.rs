@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use itertools::Itertools;
 
 use super::chats::{self, Chat, Step};
-use super::titles::{Sign, Titles};
+use super::titles::{TitleStatus, Titles};
 use crate::agents::flags::opens_session;
 use crate::agents::processes::{AgentProcess, ProcessKind, Processes, START_TIMEOUT};
 use crate::agents::{Scan, Source, jsonc};
@@ -37,7 +37,7 @@ pub struct Sessions {
     thresholds: HashMap<PathBuf, Cached<Option<u64>>>,
     titles: Titles,
     /// The transcript that each process had at the last scan.
-    ties: HashMap<u32, PathBuf>,
+    assignments: HashMap<u32, PathBuf>,
     /// The transcripts of processes that have ended, each with its last activity.
     ended: HashMap<PathBuf, Time>,
     folders: Vec<PathBuf>,
@@ -52,7 +52,7 @@ impl Sessions {
             chats: HashMap::new(),
             thresholds: HashMap::new(),
             titles: Titles::default(),
-            ties: HashMap::new(),
+            assignments: HashMap::new(),
             ended: HashMap::new(),
             folders: Vec::new(),
         }
@@ -97,11 +97,11 @@ impl Sessions {
     fn state_in(&self, process: &AgentProcess, step: &Step, now: Time) -> (Reported, Option<Time>) {
         let never_asks = process.host == Host::Headless || mode_of(process) == Some("yolo");
         let waiting = |wait| (Reported::Waiting(wait), Some(step.since()));
-        match (step, self.titles.sign(process.pid, step)) {
-            (Step::Request { .. }, Some(Sign::Ready)) => waiting(Wait::Dialog),
+        match (step, self.titles.status(process.pid, step)) {
+            (Step::Request { .. }, Some(TitleStatus::Ready)) => waiting(Wait::Dialog),
             (Step::Request { .. }, _) => (Reported::Nothing, None),
-            (_, Some(Sign::Asking)) => waiting(Wait::Permission),
-            (_, Some(Sign::Running | Sign::Ready)) => (Reported::Busy, None),
+            (_, Some(TitleStatus::Asking)) => waiting(Wait::Permission),
+            (_, Some(TitleStatus::Running | TitleStatus::Ready)) => (Reported::Busy, None),
             (_, None) if now - step.since() < TITLE_DELAY => (Reported::Busy, None),
             _ if never_asks => (Reported::Busy, None),
             _ => (Reported::Nothing, None),
@@ -129,7 +129,9 @@ impl Source for Sessions {
         let processes = self.processes.list(&signs, now);
         let (mut before, mut scan, mut open) =
             (std::mem::take(&mut self.chats), Scan::default(), HashMap::new());
-        for (_, path) in self.ties.drain().filter(|(pid, _)| processes.iter().all(|one| one.pid != *pid)) {
+        for (_, path) in
+            self.assignments.drain().filter(|(pid, _)| processes.iter().all(|one| one.pid != *pid))
+        {
             self.ended.extend(Chat::read(&path).map(|chat| (path, chat.active)));
         }
         self.ended.retain(|_, active| processes.first().is_some_and(|oldest| *active >= oldest.earliest()));
@@ -139,8 +141,8 @@ impl Source for Sessions {
         for (folder, own) in by_folder {
             let (chats, threshold) =
                 (self.recent(folder, own[0].earliest(), &mut before), self.threshold(folder));
-            for (process, tie) in own.iter().zip(tie(&own, &chats)) {
-                let Some((chat, is_guess)) = tie else {
+            for (process, assigned) in own.iter().zip(assign_chats(&own, &chats)) {
+                let Some((chat, is_guess)) = assigned else {
                     // The transcript is created a few seconds after the start, or once a first dialog is answered.
                     let is_held =
                         process.host == Host::Terminal && now - process.running.started >= START_TIMEOUT;
@@ -154,7 +156,7 @@ impl Source for Sessions {
                     (live.reported, live.reported_since) = self.state_in(process, step, now);
                     open.extend((process.host == Host::Terminal).then(|| (process.pid, step.clone())));
                 }
-                self.ties.insert(process.pid, chat.path.clone());
+                self.assignments.insert(process.pid, chat.path.clone());
                 scan.live_sessions.push(live);
             }
         }
@@ -167,26 +169,28 @@ impl Source for Sessions {
 }
 
 /// Gives each process of one folder its session, with whether that is a guess. The oldest process comes first.
-fn tie<'a>(processes: &[&AgentProcess], chats: &'a [Chat]) -> Vec<Option<(&'a Chat, bool)>> {
+fn assign_chats<'a>(processes: &[&AgentProcess], chats: &'a [Chat]) -> Vec<Option<(&'a Chat, bool)>> {
     let named = |process: &AgentProcess| {
         let id = process.option(&["--session-id", "--resume", "-r"])?;
         chats.iter().filter(|chat| chat.header.id == id).min_by_key(|chat| chat.header.began)
     };
-    let mut ties = processes.iter().map(|process| named(process)).collect_vec();
-    let mut taken: HashSet<&Path> = ties.iter().flatten().map(|chat| &*chat.path).collect();
-    let unnamed = ties.iter().filter(|tie| tie.is_none()).count();
-    for (process, tie) in processes.iter().zip(&mut ties).filter(|(_, tie)| tie.is_none()) {
+    let mut assignments = processes.iter().map(|process| named(process)).collect_vec();
+    let mut taken: HashSet<&Path> = assignments.iter().flatten().map(|chat| &*chat.path).collect();
+    let unnamed = assignments.iter().filter(|assigned| assigned.is_none()).count();
+    for (process, assigned) in
+        processes.iter().zip(&mut assignments).filter(|(_, assigned)| assigned.is_none())
+    {
         let resumes = process.has_option(&["--resume", "-r"]);
         let is_own = |chat: &&Chat| {
             !taken.contains(&*chat.path)
                 && chat.active >= process.earliest()
                 && resumes == (chat.header.began < process.earliest())
         };
-        *tie = chats
+        *assigned = chats
             .iter()
             .filter(is_own)
             .min_by_key(|chat| (chat.header.began < process.running.started, chat.header.began));
-        taken.extend(tie.map(|chat| &*chat.path));
+        taken.extend(assigned.map(|chat| &*chat.path));
     }
     // Each other session followed `/clear` or `/resume`, or was that of a process which has ended.
     let others = chats
@@ -195,26 +199,26 @@ fn tie<'a>(processes: &[&AgentProcess], chats: &'a [Chat]) -> Vec<Option<(&'a Ch
         .sorted_by_key(|chat| chat.active)
         .collect_vec();
     for chat in &others {
-        let has_moved_on = |(process, tie): &(&&AgentProcess, &mut Option<&Chat>)| {
+        let has_moved_on = |(process, assigned): &(&&AgentProcess, &mut Option<&Chat>)| {
             let opened = if chat.header.began < process.earliest() { chat.active } else { chat.header.began };
             let is_left = |own: &Chat| {
                 own.active <= opened
                     && !(chat.has_task && chat.header.began >= process.earliest())
                     && !matches!(own.step, Some(Step::Call { since, .. }) if since >= process.earliest())
             };
-            opened >= process.earliest() && tie.is_none_or(is_left)
+            opened >= process.earliest() && assigned.is_none_or(is_left)
         };
         let latest = processes
             .iter()
-            .zip(&mut ties)
+            .zip(&mut assignments)
             .filter(has_moved_on)
-            .max_by_key(|(_, tie)| tie.map(|own| own.active));
-        latest.into_iter().for_each(|(_, tie)| *tie = Some(chat));
+            .max_by_key(|(_, assigned)| assigned.map(|own| own.active));
+        latest.into_iter().for_each(|(_, assigned)| *assigned = Some(chat));
     }
-    let with_doubt = |(process, tie): (&&AgentProcess, Option<&'a Chat>)| {
-        Some((tie?, !others.is_empty() || (unnamed > 1 && named(process).is_none())))
+    let with_is_guess = |(process, assigned): (&&AgentProcess, Option<&'a Chat>)| {
+        Some((assigned?, !others.is_empty() || (unnamed > 1 && named(process).is_none())))
     };
-    processes.iter().zip(ties).map(with_doubt).collect()
+    processes.iter().zip(assignments).map(with_is_guess).collect()
 }
 
 /// `None` for a process that runs no session.

@@ -20,7 +20,7 @@ const USUAL_INTERVAL: Duration = Duration::from_secs(1);
 const SETTLED_AFTER: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sign {
+pub enum TitleStatus {
     Asking,
     Running,
     /// The agent is not working. In a turn, that means that it has stopped at a dialog of its own.
@@ -33,7 +33,7 @@ pub enum Sign {
 struct State {
     /// The unfinished step of each process.
     wanted: HashMap<u32, Step>,
-    seen: HashMap<u32, (Step, Sign)>,
+    seen: HashMap<u32, (Step, TitleStatus)>,
     has_feed: bool,
 }
 
@@ -42,8 +42,8 @@ pub struct Titles(Arc<Mutex<State>>);
 
 impl Titles {
     /// `None` until the title has been read during this step.
-    pub fn sign(&self, pid: u32, step: &Step) -> Option<Sign> {
-        lock(&self.0).seen.get(&pid).filter(|(during, _)| during == step).map(|(_, sign)| *sign)
+    pub fn status(&self, pid: u32, step: &Step) -> Option<TitleStatus> {
+        lock(&self.0).seen.get(&pid).filter(|(during, _)| during == step).map(|(_, status)| *status)
     }
 
     /// Sets the steps to follow, and returns a feed if they need one and none runs.
@@ -72,8 +72,8 @@ impl Feed for Poller {
             panes.retain(|pid, _| wanted.contains_key(pid));
             let read = |(pid, step): (u32, Step)| {
                 let pane = panes.entry(pid).or_insert_with(|| terminals::pane_of(pid).ok());
-                let sign = sign_of(pane.as_deref(), pid, &step);
-                (pid, (step, sign))
+                let status = read_status(pane.as_deref(), pid, &step);
+                (pid, (step, status))
             };
             let seen: HashMap<_, _> = wanted.into_iter().map(read).collect();
             let is_same = std::mem::replace(&mut lock(&state).seen, seen.clone()) == seen;
@@ -93,7 +93,7 @@ impl Feed for Poller {
     }
 }
 
-fn sign_of(pane: Option<&dyn Pane>, pid: u32, step: &Step) -> Sign {
+fn read_status(pane: Option<&dyn Pane>, pid: u32, step: &Step) -> TitleStatus {
     let title = pane.and_then(|pane| pane.title().ok()).unwrap_or_default();
     // The folder's name follows in parentheses, and could hold any of these words.
     let state = title.split('(').next().unwrap_or_default();
@@ -101,11 +101,11 @@ fn sign_of(pane: Option<&dyn Pane>, pid: u32, step: &Step) -> Sign {
         process::running(child).is_some_and(|child| child.started + START_TOLERANCE >= step.since())
     };
     match () {
-        () if state.contains("Action Required") => Sign::Asking,
-        () if state.starts_with('◇') => Sign::Ready,
-        () if state.starts_with(['✦', '⏲']) => Sign::Running,
-        () if matches!(step, Step::Request { .. }) => Sign::Unknown,
-        () if process::children(pid).into_iter().any(is_new) => Sign::Running,
-        () => Sign::Unknown,
+        () if state.contains("Action Required") => TitleStatus::Asking,
+        () if state.starts_with('◇') => TitleStatus::Ready,
+        () if state.starts_with(['✦', '⏲']) => TitleStatus::Running,
+        () if matches!(step, Step::Request { .. }) => TitleStatus::Unknown,
+        () if process::children(pid).into_iter().any(is_new) => TitleStatus::Running,
+        () => TitleStatus::Unknown,
     }
 }

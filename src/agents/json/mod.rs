@@ -98,7 +98,7 @@ impl<'a> Object<'a> {
     fn alone(text: &'a str) -> Option<Self> {
         let text = text.trim_start_matches('\u{feff}');
         let (own, end) = scan::members(text, b'{', 0)?;
-        (scan::blank(text.as_bytes(), end) == text.len()).then_some(Self { own, listed: &[] })
+        (scan::skip_whitespace(text.as_bytes(), end) == text.len()).then_some(Self { own, listed: &[] })
     }
 
     pub fn get(&self, key: &str) -> Json<'a> {
@@ -222,7 +222,7 @@ impl<'a> Json<'a> {
         (if self.raw.starts_with('"') { self.raw.len() } else { of_blocks() }) as u64
     }
 
-    /// A string, or the `text` of a list of content blocks: both agents write messages either way.
+    /// A string, or the `text` of a list of content blocks, because agents write messages in both forms.
     pub fn prose(self) -> String {
         let blocks = || {
             self.items().filter_map(|block| block.object().get("text").text()).collect::<Vec<_>>().join("\n")

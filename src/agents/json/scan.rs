@@ -20,7 +20,7 @@ pub struct Member<'a> {
 }
 
 /// The first offset from `at` that is not white space.
-pub fn blank(text: &[u8], mut at: usize) -> usize {
+pub fn skip_whitespace(text: &[u8], mut at: usize) -> usize {
     while matches!(text.get(at), Some(b' ' | b'\n' | b'\r' | b'\t')) {
         at += 1;
     }
@@ -99,8 +99,8 @@ fn scalar(text: &[u8], at: usize) -> Option<usize> {
 
 /// The start of a field's value, given the end of its name.
 fn after_colon(text: &[u8], at: usize) -> Option<usize> {
-    let colon = blank(text, at);
-    (*text.get(colon)? == b':').then(|| blank(text, colon + 1))
+    let colon = skip_whitespace(text, at);
+    (*text.get(colon)? == b':').then(|| skip_whitespace(text, colon + 1))
 }
 
 fn after_name(text: &[u8], at: usize) -> Option<usize> {
@@ -114,7 +114,7 @@ fn skip_value(text: &[u8], mut at: usize) -> Option<usize> {
         at = match *text.get(at)? {
             b'"' => string(text, at)?.0,
             opener @ (b'{' | b'[') => {
-                let (closer, first) = (opener + 2, blank(text, at + 1));
+                let (closer, first) = (opener + 2, skip_whitespace(text, at + 1));
                 if *text.get(first)? != closer {
                     closers.push(closer);
                     at = if closer == b'}' { after_name(text, first)? } else { first };
@@ -126,10 +126,10 @@ fn skip_value(text: &[u8], mut at: usize) -> Option<usize> {
         };
         loop {
             let Some(&closer) = closers.last() else { return Some(at) };
-            let mark = blank(text, at);
+            let mark = skip_whitespace(text, at);
             match *text.get(mark)? {
-                b',' if closer == b'}' => break at = after_name(text, blank(text, mark + 1))?,
-                b',' => break at = blank(text, mark + 1),
+                b',' if closer == b'}' => break at = after_name(text, skip_whitespace(text, mark + 1))?,
+                b',' => break at = skip_whitespace(text, mark + 1),
                 other if other == closer => at = mark + 1,
                 _ => return None,
             }
@@ -147,7 +147,7 @@ fn list<'a>(
     found: &mut Vec<Member<'a>>,
 ) -> Option<usize> {
     let bytes = text.as_bytes();
-    let (closer, mut at) = (bytes[start] + 2, blank(bytes, start + 1));
+    let (closer, mut at) = (bytes[start] + 2, skip_whitespace(bytes, start + 1));
     if *bytes.get(at)? == closer {
         return Some(at + 1);
     }
@@ -166,9 +166,9 @@ fn list<'a>(
             value: &text[start..end],
             within: found.len() - before,
         });
-        let mark = blank(bytes, end);
+        let mark = skip_whitespace(bytes, end);
         match *bytes.get(mark)? {
-            b',' => at = blank(bytes, mark + 1),
+            b',' => at = skip_whitespace(bytes, mark + 1),
             other => return (other == closer).then_some(mark + 1),
         }
     }
@@ -177,7 +177,7 @@ fn list<'a>(
 
 /// The members and the end offset of the object or array that `text` starts with.
 pub fn members(text: &str, opener: u8, depth: u8) -> Option<(Vec<Member<'_>>, usize)> {
-    let start = blank(text.as_bytes(), 0);
+    let start = skip_whitespace(text.as_bytes(), 0);
     (*text.as_bytes().get(start)? == opener).then_some(())?;
     let mut found = Vec::with_capacity(16 << depth.min(2));
     list(text, start, depth, usize::MAX, &mut found).map(|end| (found, end))

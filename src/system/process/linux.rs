@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use super::{DateTime, Running, StartInfo, wanted};
+use super::{DateTime, Running, StartInfo, pick_variables};
 
 /// The boot time. It is read once, so that start times do not shift when the clock is set.
 static BOOTED: LazyLock<i64> = LazyLock::new(|| {
@@ -108,7 +108,7 @@ pub fn launch(pid: u32, variables: &[&str]) -> StartInfo {
             .split_inclusive(|byte| *byte == 0)
             .map(|word| String::from_utf8_lossy(word).trim_end_matches('\0').to_owned())
             .collect(),
-        variables: wanted(environment.split(|byte| *byte == 0), variables),
+        variables: pick_variables(environment.split(|byte| *byte == 0), variables),
         cwd: fs::read_link(format!("/proc/{pid}/cwd")).ok(),
     }
 }

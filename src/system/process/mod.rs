@@ -114,7 +114,7 @@ pub fn describe_terminal(pid: u32) -> Option<String> {
     )
 }
 
-fn wanted<'a>(entries: impl Iterator<Item = &'a [u8]>, names: &[&str]) -> Vec<(String, String)> {
+fn pick_variables<'a>(entries: impl Iterator<Item = &'a [u8]>, names: &[&str]) -> Vec<(String, String)> {
     let pick = |entry: &[u8]| {
         names.iter().find_map(|name| {
             let value = entry.strip_prefix(name.as_bytes())?.strip_prefix(b"=")?;

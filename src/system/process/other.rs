@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::system::run;
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
-use super::{DateTime, Running, StartInfo, wanted};
+use super::{DateTime, Running, StartInfo, pick_variables};
 
 fn inspect<T>(pid: u32, kind: ProcessRefreshKind, read: impl FnOnce(&Process) -> Option<T>) -> Option<T> {
     let (mut system, pid) = (System::new().ok()?, Pid::from_u32(pid));
@@ -28,7 +28,7 @@ pub fn running(pid: u32) -> Option<Running> {
     })
 }
 
-fn those(wanted: impl Fn(&Process) -> bool) -> Vec<u32> {
+fn pids_where(wanted: impl Fn(&Process) -> bool) -> Vec<u32> {
     let Ok(mut system) = System::new() else { return Vec::new() };
     system.refresh_processes_specifics(
         ProcessesToUpdate::All,
@@ -44,7 +44,7 @@ fn those(wanted: impl Fn(&Process) -> bool) -> Vec<u32> {
 }
 
 pub fn children(pid: u32) -> Vec<u32> {
-    those(|process| process.parent() == Some(Pid::from_u32(pid)))
+    pids_where(|process| process.parent() == Some(Pid::from_u32(pid)))
 }
 
 pub fn session_leader(pid: u32) -> Option<u32> {
@@ -53,7 +53,7 @@ pub fn session_leader(pid: u32) -> Option<u32> {
 }
 
 pub fn named_any(programs: &[&str]) -> Vec<u32> {
-    those(|process| programs.iter().any(|program| process.name() == *program))
+    pids_where(|process| programs.iter().any(|program| process.name() == *program))
 }
 
 fn ps(arguments: &[&str]) -> String {
@@ -96,7 +96,10 @@ pub fn launch(pid: u32, variables: &[&str]) -> StartInfo {
     let read = |process: &Process| {
         Some(StartInfo {
             arguments: process.cmd().iter().map(|word| word.to_string_lossy().into_owned()).collect(),
-            variables: wanted(process.environ().iter().map(|entry| entry.as_encoded_bytes()), variables),
+            variables: pick_variables(
+                process.environ().iter().map(|entry| entry.as_encoded_bytes()),
+                variables,
+            ),
             cwd: process.cwd().map(ToOwned::to_owned),
         })
     };

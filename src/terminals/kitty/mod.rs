@@ -14,8 +14,7 @@ use serde_json::{Value, json};
 use super::{Console, Pane, PaneScreen, Server, Terminal, device};
 use crate::domain::launch::PaneAddress;
 use crate::domain::machine::Machine;
-use crate::system::process;
-use crate::system::process::StartInfo;
+use crate::system::process::{self, StartInfo};
 
 /// kitty drops a request of over 64 KB, so a long paste is sent in parts of this many bytes.
 const PART: usize = 32 * 1024;

@@ -164,7 +164,8 @@ impl TmuxPane {
         tmux(&self.socket, arguments, "")
     }
 
-    fn tell(&self, format: &str) -> Result<String> {
+    /// Expands a tmux format for this pane.
+    fn query(&self, format: &str) -> Result<String> {
         Ok(self.run(&["display-message", "-p", "-t", &self.id, format])?.trim_end().to_owned())
     }
 
@@ -196,7 +197,7 @@ impl TmuxPane {
 
 impl Console for TmuxPane {
     fn device(&self) -> Result<PathBuf> {
-        self.tell("#{pane_tty}").map(PathBuf::from)
+        self.query("#{pane_tty}").map(PathBuf::from)
     }
 
     fn is_in_front(&self) -> bool {
@@ -204,12 +205,12 @@ impl Console for TmuxPane {
     }
 
     fn ensure_takes_keys(&self) -> Result<()> {
-        version::ensure_supported(&self.tell("#{version}")?)?;
+        version::ensure_supported(&self.query("#{version}")?)?;
         ensure!(
-            self.tell("#{pane_synchronized}")? != "1",
+            self.query("#{pane_synchronized}")? != "1",
             "the session's window has synchronize-panes on, so every pane would get the keys"
         );
-        ensure!(self.tell("#{pane_input_off}")? != "1", "the session's pane has input turned off");
+        ensure!(self.query("#{pane_input_off}")? != "1", "the session's pane has input turned off");
         Ok(())
     }
 
@@ -243,7 +244,7 @@ impl Pane for TmuxPane {
     }
 
     fn title(&self) -> Result<String> {
-        self.tell("#{pane_title}")
+        self.query("#{pane_title}")
     }
 
     fn is_in_use(&self, now: SystemTime) -> bool {
