@@ -109,7 +109,6 @@ pub fn add_cycles(cx: &Context, rows: Vec<Session>, snapshot: &mut Snapshot) {
         snapshot.decisions.extend(decision.and_then(|decision| cx.marked(decision)).map(Arc::new));
         snapshot.sessions.push(row);
         snapshot.sessions.sort_by_cached_key(Session::order);
-        snapshot.decisions.sort_by_cached_key(|decision| decision.sort_key());
     }
 }
 

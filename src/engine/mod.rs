@@ -470,6 +470,7 @@ impl Features {
         self.pull_requests.add_to(cx, &mut snapshot);
         review::add_results(cx, &mut snapshot);
         cycles::add_cycles(cx, cycles, &mut snapshot);
+        snapshot.decisions.sort_by_cached_key(|decision| decision.sort_key());
         steering::add_to(cx, &mut snapshot, &self.tests);
         snapshot.mark_sessions_needing_user();
         snapshot.recap = self.history.recap(cx, &snapshot);

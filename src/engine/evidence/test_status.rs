@@ -231,7 +231,6 @@ impl TestTracker {
                 snapshot.decisions.remove(at);
             }
         }
-        snapshot.decisions.sort_by_cached_key(|decision| decision.sort_key());
     }
 
     /// Unlike the turn's card, this stays the same when the user dismisses that.

@@ -131,7 +131,6 @@ impl Decisions {
             }
             snapshot.decisions.extend(decisions.into_iter().map(Arc::new));
         }
-        snapshot.decisions.sort_by_cached_key(|decision| decision.sort_key());
         if cx.mode == RunMode::Dashboard {
             snapshot.drafts = cx.unstored.drafts(&cx.store);
             self.setup_offer.take_if(|_| !lacks_setup);

@@ -60,10 +60,7 @@ impl Checks {
 
 pub fn add_plan_dialogs(cx: &Context, snapshot: &mut Snapshot) {
     let cards: Vec<_> = snapshot.sessions.iter().filter_map(|session| plan_dialog(cx, session)).collect();
-    if !cards.is_empty() {
-        snapshot.decisions.extend(cards.into_iter().map(Arc::new));
-        snapshot.decisions.sort_by_cached_key(|decision| decision.sort_key());
-    }
+    snapshot.decisions.extend(cards.into_iter().map(Arc::new));
 }
 
 /// A newer plan's dialog replaces that of an older one.

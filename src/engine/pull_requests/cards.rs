@@ -52,7 +52,6 @@ impl PullRequests {
             let shown = self.shown_for(session).and_then(|(_, branch)| branch.pull_request.clone());
             shown.into_iter().for_each(|pull| session.set_pull_request(pull));
         }
-        snapshot.decisions.sort_by_cached_key(|decision| decision.sort_key());
     }
 
     /// The session's branch, if that has a pull request, or else a branch that the session has left.

@@ -173,8 +173,5 @@ pub fn add_results(cx: &Context, snapshot: &mut Snapshot) {
         cx.marked(Decision::new(&session.key, &reference, request, Some(at), Route::Here)).map(Arc::new)
     };
     let cards: Vec<_> = snapshot.sessions.iter().filter_map(card).collect();
-    if !cards.is_empty() {
-        snapshot.decisions.extend(cards);
-        snapshot.decisions.sort_by_cached_key(|decision| decision.sort_key());
-    }
+    snapshot.decisions.extend(cards);
 }

@@ -119,7 +119,6 @@ impl Verifications {
                 session.status.activity = Some(stage.describe().to_owned());
             }
         }
-        snapshot.decisions.sort_by_cached_key(|decision| decision.sort_key());
     }
 
     /// The results that may still be fresh. A stale one stays stale, as a file's ctime never goes back.
