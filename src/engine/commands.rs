@@ -9,14 +9,13 @@ use super::inbox::answering::AnswerRecord;
 use super::lifecycle::continuation::propose_continuing;
 use super::lifecycle::launches::refuse_if_running;
 use super::lifecycle::naming::Rename;
-use super::lifecycle::restoration;
 use super::lifecycle::{adoption, new_session};
 use super::plan::lock;
 use super::sessions::detail::Selection;
 use super::unsaved_text::TypedText;
 use super::{Context, Effect, Features, Task};
 use crate::agents::Contact;
-use crate::config::{EngineConfig, Environment};
+use crate::config::EngineConfig;
 use crate::domain::identity::{Agent, SessionKey};
 use crate::domain::inbox::decision::{Decision, DecisionId, Kind, Route, Standing, Urgency};
 use crate::domain::snapshot::Snapshot;
@@ -146,16 +145,13 @@ impl Features {
             Command::Adopt { ref session, reply } => {
                 effects.push(adoption::propose(cx, live(session)?, reply)?)
             }
-            Command::Launch(launch) if restoration::is_needed(cx, &launch) => {
-                effects.push(cx.job(Task::RestoreWorktree(Box::new(launch))))
-            }
             Command::CancelAdoption(session) => effects.push(self.launches.awaited.cancel(cx, &session)?),
             Command::NewSession(command) => effects.extend(new_session::serve(cx, command)),
             Command::Rename { session, name } => {
                 let rename = Rename::begin(cx, &session, name)?;
                 effects.push(cx.job(Task::Rename(rename)));
             }
-            Command::Launch(launch) => effects.push(self.launches.launch(cx, launch)?),
+            Command::Launch(launch) => effects.push(self.launches.restore_and_launch(cx, launch)?),
             Command::Stop { ref session, is_sure } => {
                 effects.extend(self.launches.stop(cx, live(session)?, is_sure)?)
             }
@@ -233,7 +229,6 @@ impl Context {
     }
 
     pub fn contact(&self, session: &SessionKey) -> Result<Contact> {
-        let usual = Environment::at(&self.config.user_home).agent_home(session.home.agent);
         ensure!(
             self.snapshot().session(session).is_none_or(|row| row.cycle.is_none()),
             "a cycle has no pane, and takes no message"
@@ -244,7 +239,7 @@ impl Context {
         });
         let neighbours = others.map(|(_, other)| other.live().name.clone()).collect();
         let home = session.home.path.clone();
-        Ok(Contact { neighbours, is_default_home: home == usual, home, live })
+        Ok(Contact { neighbours, is_default_home: self.is_default_home(&session.home), home, live })
     }
 
     pub fn hand_back(&mut self, decision: &Decision) -> Result<()> {

@@ -31,7 +31,7 @@ mod verify;
 mod worktrees;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -39,9 +39,10 @@ use chrono::TimeDelta;
 use sessions::reader::Reader;
 
 use crate::agents::Feed;
-use crate::config::EngineConfig;
+use crate::agents::flags::split_command;
+use crate::config::{EngineConfig, Environment};
 use crate::domain::Time;
-use crate::domain::identity::{Home, SessionKey};
+use crate::domain::identity::{Agent, Home, SessionKey};
 use crate::domain::problem::Problem;
 use crate::domain::session::{Session, drop_superseded};
 use crate::domain::snapshot::Snapshot;
@@ -50,6 +51,7 @@ use crate::setup;
 use crate::store::Folder;
 use crate::store::requests::RequestRow;
 use crate::system::files::MB;
+use crate::text::units::tilde;
 pub use alerts::redaction::redact_problem;
 pub use commands::agent_sign;
 use instructions::InstructionFiles;
@@ -149,6 +151,37 @@ impl Context {
 
     fn done(&self, report: impl Into<String>) -> Result<Vec<Effect>> {
         Ok(vec![Effect::reply(self.request, Ok(Outcome::Done(report.into())))])
+    }
+
+    /// Runs a later step of a command, whose outcome goes to the same request.
+    fn for_request(
+        &mut self,
+        request: Option<RequestId>,
+        step: impl FnOnce(&mut Self) -> Result<Vec<Effect>>,
+    ) -> Vec<Effect> {
+        self.request = request;
+        let effects = step(self).unwrap_or_else(|error| vec![Effect::reply(request, Err(error.into()))]);
+        self.request = None;
+        effects
+    }
+
+    /// The agent's configured program, with any wrapper but without the agent's options.
+    fn agent_program(&self, agent: Agent) -> &[String] {
+        self.config
+            .commands
+            .get(&agent)
+            .map(|(command, _)| split_command(agent, command).0)
+            .unwrap_or_default()
+    }
+
+    /// Whether the agent uses this home when no variable names one.
+    fn is_default_home(&self, home: &Home) -> bool {
+        home.path == Environment::at(&self.config.user_home).agent_home(home.agent)
+    }
+
+    /// A path for a message, with `~` for the user's home folder.
+    fn display_path(&self, path: &Path) -> String {
+        tilde(path, &self.config.user_home)
     }
 
     fn reader(&self, session: &SessionKey) -> Option<&Reader> {
@@ -322,10 +355,7 @@ impl Features {
             Done::Lost(lost) => self.lost_sessions.lost = lost,
             Done::Worktrees(result) => effects.push(self.worktrees.on_done(cx, result)),
             Done::WorktreeRestored(request, launch) => {
-                cx.request = request;
-                let started = self.launches.launch(cx, *launch);
-                effects.push(started.unwrap_or_else(|error| Effect::reply(request, Err(error.into()))));
-                cx.request = None;
+                effects.extend(cx.for_request(request, |cx| Ok(vec![self.launches.launch(cx, *launch)?])))
             }
             Done::Nothing => {}
         }

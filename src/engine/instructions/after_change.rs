@@ -14,7 +14,6 @@ use crate::instructions::pruning::pending::PendingFiles;
 use crate::instructions::stack::{Layer, Stack};
 use crate::instructions::tracked_reads::Probe;
 use crate::protocol::instructions::StackKey;
-use crate::text::units::tilde;
 
 pub fn stack_with(cx: &Context, key: &StackKey, in_full: bool, pending: PendingFiles) -> Stack {
     let mut probe = Probe::with_pending(pending);
@@ -42,7 +41,7 @@ pub fn hiding_notes(cx: &Context, folder: &Path, changeset: &Changeset) -> Vec<S
     let notes = affected.unique().cartesian_product(installed_homes(cx)).flat_map(|(folder, home)| {
         let key = StackKey { home: home.clone(), folder: folder.to_owned() };
         hidden_files(cx, &key, changeset).into_iter().map(|layer| {
-            let (product, path) = (home.agent.product(), tilde(&layer.source.path, &cx.config.user_home));
+            let (product, path) = (home.agent.product(), cx.display_path(&layer.source.path));
             format!("{product} will no longer load {path}, because the new file takes its place.")
         })
     });
@@ -66,7 +65,7 @@ pub fn unfound_skill_notes(
     let misses =
         |key: &&StackKey| stack_with(cx, key, true, PendingFiles::of(changeset)).skill(skill).is_none();
     let note = |key: &StackKey| {
-        let (product, folder) = (key.home.agent.product(), tilde(&key.folder, &cx.config.user_home));
+        let (product, folder) = (key.home.agent.product(), cx.display_path(&key.folder));
         format!("{product} will not find the skill in sessions that start in {folder}.")
     };
     readers.iter().map(|reader| &reader.stack_key).filter(misses).map(note).collect()

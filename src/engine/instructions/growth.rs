@@ -8,7 +8,6 @@ use crate::domain::machine::Machine;
 use crate::engine::Context;
 use crate::instructions::stack::{FileText, Stack};
 use crate::protocol::instructions::Growth;
-use crate::text::units::tilde;
 
 const WEEK: TimeDelta = TimeDelta::days(7);
 
@@ -28,7 +27,7 @@ impl InstructionFiles {
             // Skip old crossings. The store forgets alerts after some months, so they would be alerted again.
             self.crossings.remove(&source.real);
             if let Some(size) = first_over.filter(|size| cx.now - size.at < WEEK) {
-                let (machine, file) = (Machine::LOCAL, tilde(path, &cx.config.user_home));
+                let (machine, file) = (Machine::LOCAL, cx.display_path(path));
                 self.crossings
                     .insert(source.real.clone(), Crossing { id: size.id, machine, file, chars, limit });
             }

@@ -19,7 +19,7 @@ use crate::instructions::stack::{FileText, LayerScope, Load, Skill, chars, token
 use crate::protocol::instructions::{Destination, MoveRequest, Preview, Selection, StackKey};
 use crate::system::files::read_text;
 use crate::system::git::Checkout;
-use crate::text::units::{count, thousands, tilde};
+use crate::text::units::{count, thousands};
 
 pub(super) const ESCAPED: &str = "Text that a skill would run or substitute, such as $1, is escaped.";
 
@@ -166,7 +166,7 @@ pub(super) fn rule_matches(cx: &Context, reader: &LoadingAgent, patterns: &[Stri
             return Ok(count_matches(patterns, &files));
         }
     }
-    let shown = folders.iter().map(|folder| tilde(folder, &cx.config.user_home)).join(" or ");
+    let shown = folders.iter().map(|folder| cx.display_path(folder)).join(" or ");
     let base = if reader.owner.is_some() { shown } else { format!("a session's folder, such as {shown}") };
     let pattern = unmatched.map_or("", String::as_str);
     bail!("{pattern} matches no file, so it would never load the rule; patterns are relative to {base}")
@@ -248,6 +248,13 @@ fn link_or_warn_readers(
     notes
 }
 
+pub(super) fn newly_tracked_note(cx: &Context, repository: &Path) -> String {
+    format!(
+        "This takes text from a private file into one that git tracks in {}.",
+        cx.display_path(repository)
+    )
+}
+
 /// Warns of text that enters or leaves a repository.
 pub(super) fn tracking_notes(
     cx: &Context,
@@ -255,15 +262,14 @@ pub(super) fn tracking_notes(
     target: &Path,
     readers: &[LoadingAgent],
 ) -> Vec<String> {
-    let shown = |path: &Path| tilde(path, &cx.config.user_home);
     let is_global = readers::is_personal(readers);
     let from = tracking_repository(source).filter(|_| !readers::is_local(readers, source));
     let to = tracking_repository(target).filter(|_| !readers::has_private_name(target));
     let mut notes = Vec::new();
-    if let Some(repository) = to.as_deref().filter(|_| from != to).map(shown) {
-        notes.push(format!("This takes text from a private file into one that git tracks in {repository}."));
+    if let Some(repository) = to.as_deref().filter(|_| from != to) {
+        notes.push(newly_tracked_note(cx, repository));
     }
-    if let Some(repository) = from.as_deref().filter(|_| from != to).map(shown) {
+    if let Some(repository) = from.as_deref().filter(|_| from != to).map(|path| cx.display_path(path)) {
         let what = if is_global { "your dotfiles repository" } else { "the repository" };
         notes.push(format!("The text leaves {what}, {repository}, which will no longer keep or share it."));
     }
@@ -289,7 +295,7 @@ fn move_notes(cx: &Context, request: &MoveRequest, moved: &Moved, readers: &[Loa
     {
         notes.push(format!(
             "Sessions in repositories below {} will not find the skill.",
-            tilde(owner, &cx.config.user_home)
+            cx.display_path(owner)
         ));
     }
     notes

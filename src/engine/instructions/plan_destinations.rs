@@ -198,7 +198,7 @@ impl<'a> Destinations<'a> {
         ensure!(
             is_plain && folder != *owner && folder.is_dir() && real(&folder) == folder,
             "there is no folder {shown} below {}",
-            tilde(owner, &self.cx.config.user_home)
+            self.cx.display_path(owner)
         );
         ensure!(
             Checkout::containing(&folder) == Checkout::containing(owner),
@@ -237,10 +237,8 @@ impl<'a> Destinations<'a> {
 
     /// Fails if the changeset would put the layer at `path`, or a file that shares a limit with it, over its limit.
     pub fn check_room(&self, path: &Path, changeset: &Changeset) -> Result<()> {
-        let (text, shown) = (
-            changeset.edit_of(path).map_or("", |step| step.after.text()),
-            tilde(path, &self.cx.config.user_home),
-        );
+        let (text, shown) =
+            (changeset.edit_of(path).map_or("", |step| step.after.text()), self.cx.display_path(path));
         let of_agents = self.readers.iter().filter_map(|reader| Limit::of_warning(&reader.stack));
         for limit in [budget(self.cx).file_limit()].into_iter().chain(of_agents) {
             ensure!(!limit.measure(text).is_exceeded(), "{shown} would be over {}", limit.describe());

@@ -12,7 +12,6 @@ use crate::instructions::pruning::Place;
 use crate::instructions::pruning::pending::PendingFiles;
 use crate::instructions::stack::{Load, Stack};
 use crate::protocol::instructions::StackKey;
-use crate::text::units::tilde;
 
 pub struct LoadCheck<'a> {
     to: &'a Destinations<'a>,
@@ -76,8 +75,8 @@ impl<'a> LoadCheck<'a> {
             bail!(
                 "{} would no longer load {} in sessions that start in {}; choose another place",
                 after.agent.product(),
-                self.shown(&layer.source.path),
-                self.shown(folder)
+                self.to.cx.display_path(&layer.source.path),
+                self.to.cx.display_path(folder)
             );
         }
         Ok(())
@@ -85,11 +84,7 @@ impl<'a> LoadCheck<'a> {
 
     fn refuse(&self, after: &Stack, path: &Path, load: Option<&Load>) -> Result<()> {
         let why = load.and_then(Load::reason).map(|why| format!(" ({why})")).unwrap_or_default();
-        let (product, path) = (after.agent.product(), self.shown(path));
+        let (product, path) = (after.agent.product(), self.to.cx.display_path(path));
         bail!("{product} would not load {path}{why}; choose another place or name")
-    }
-
-    fn shown(&self, path: &Path) -> String {
-        tilde(path, &self.to.cx.config.user_home)
     }
 }

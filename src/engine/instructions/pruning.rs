@@ -26,7 +26,7 @@ use crate::instructions::stack::{FileText, Load};
 use crate::protocol::Update;
 use crate::protocol::instructions::{InstructionsUpdate, StackKey};
 use crate::system::git::Checkout;
-use crate::text::units::{series, thousands, tilde};
+use crate::text::units::{series, thousands};
 
 /// If the readers would not load this many new skills, the names are not the cause, and the plan uses plain files.
 const MOST_REFUSED_SKILLS: usize = 16;
@@ -308,8 +308,7 @@ fn notes(to: &Destinations<'_>, plan: &Plan) -> Vec<String> {
             .max_by_key(|layer| layer.source.bytes)
         && reader.stack.file_limit.is_none()
     {
-        let (path, bytes) =
-            (tilde(&above.source.path, &to.cx.config.user_home), thousands(above.source.bytes));
+        let (path, bytes) = (to.cx.display_path(&above.source.path), thousands(above.source.bytes));
         notes.push(format!("{} reads {path} first, which takes {bytes} of its bytes. Pruning that file leaves more room for this one.", agent.product()));
     }
     notes.into_iter().unique().collect()

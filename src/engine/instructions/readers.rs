@@ -14,7 +14,6 @@ use crate::instructions::stack::{FileText, LayerScope, Skill, Stack};
 use crate::protocol::instructions::StackKey;
 use crate::system::git::Checkout;
 use crate::system::git_plumbing::Git;
-use crate::text::units::tilde;
 
 /// An agent that currently loads the text.
 pub struct LoadingAgent {
@@ -125,7 +124,7 @@ impl LoadingAgent {
 
 pub fn skill_homes(cx: &Context, readers: &[LoadingAgent], name: &str) -> Result<Vec<PathBuf>> {
     if let Some(taken) = skills(readers).find(|skill| skill.name == name) {
-        bail!("the name \"{name}\" is taken by {}", tilde(&taken.source.path, &cx.config.user_home));
+        bail!("the name \"{name}\" is taken by {}", cx.display_path(&taken.source.path));
     }
     let mut homes = Vec::new();
     for reader in readers {

@@ -11,10 +11,9 @@ use itertools::Itertools;
 use super::awaited_adoptions::AwaitedAdoptions;
 use super::naming::Rename;
 use super::takeover::{self, Takeover};
-use super::{adoption, new_worktree};
+use super::{adoption, new_worktree, restoration};
 use crate::agents::flags::split_command;
 use crate::agents::{Contact, Stopping, vendor};
-use crate::config::Environment;
 use crate::domain::file_kinds::name_of;
 use crate::domain::identity::{Agent, DraftKey, Host, SessionKey};
 use crate::domain::inbox::answer::Message;
@@ -30,7 +29,6 @@ use crate::protocol::{Failure, FailureKind, Outcome, Reply, RequestId};
 use crate::system::{process, run};
 use crate::terminals::launch::{self, Spec};
 use crate::terminals::{self, pane_at};
-use crate::text::units::tilde;
 
 const POLL_INTERVAL: TimeDelta = TimeDelta::milliseconds(250);
 const TIMEOUT: TimeDelta = TimeDelta::seconds(30);
@@ -201,6 +199,14 @@ impl Launches {
         self.awaited.has(session)
     }
 
+    /// Like [`Self::launch`], but a job first makes the worktree of a resumed session again if it is gone.
+    pub fn restore_and_launch(&mut self, cx: &mut Context, launch: Launch) -> Result<Effect> {
+        if restoration::is_needed(cx, &launch) {
+            return Ok(cx.job(Task::RestoreWorktree(Box::new(launch))));
+        }
+        self.launch(cx, launch)
+    }
+
     pub fn launch(&mut self, cx: &mut Context, launch: Launch) -> Result<Effect> {
         if let (Start::Resume(id), Options::Adopted(adoption)) = (&launch.start, &launch.options) {
             return self.adopt(
@@ -249,8 +255,7 @@ impl Launches {
             Start::Fresh { task, .. } => task.as_ref().and_then(|task| handoff::predecessor(task.text())),
         };
         let claim = work.map_or(Ok(None), |work| claim(cx, &work.to_string_lossy()))?;
-        let is_usual = launch.home.path == Environment::at(&cx.config.user_home).agent_home(agent);
-        let home = (!is_usual)
+        let home = (!cx.is_default_home(&launch.home))
             .then(|| agent.profile().variable_for(&launch.home.path).to_string_lossy().into_owned());
         let program = std::path::absolute(program)?.to_string_lossy().into_owned();
         let words = [&[program], &command[1..], &arguments].concat();
@@ -270,8 +275,7 @@ impl Launches {
             return stop_cycle(cx, cycle);
         }
         let (to, agent) = (cx.contact(&session.key)?, session.key.home.agent);
-        let command = cx.config.commands.get(&agent).map(|(command, _)| split_command(agent, command).0);
-        let command = command.unwrap_or_default().to_vec();
+        let command = cx.agent_program(agent).to_vec();
         let goal = Goal::Stop(session.key.clone(), session.name.clone());
         Ok(vec![self.begin(cx, goal, LaunchStep::Stop(agent, Box::new(to), command))])
     }
@@ -333,10 +337,9 @@ impl Launches {
 
     pub fn settle(&mut self, cx: &mut Context, snapshot: &Snapshot, effects: &mut Vec<Effect>) {
         for (request, launch) in self.awaited.take_due(cx, snapshot, effects) {
-            cx.request = request;
-            let begun = self.launch(cx, launch).context("not adopted");
-            effects.push(begun.unwrap_or_else(|error| Effect::reply(request, Err(error.into()))));
-            cx.request = None;
+            effects.extend(
+                cx.for_request(request, |cx| Ok(vec![self.launch(cx, launch).context("not adopted")?])),
+            );
         }
         let mut claimed = BTreeSet::new();
         self.open.retain(|id, PendingLaunch { goal, request, since, pane, looked, remark }| {
@@ -374,7 +377,7 @@ impl Launches {
                         (Some(session), _) => {
                             claimed.insert(session.key.clone());
                             let verb = arrived(cx, launch, &session.key);
-                            let folder = tilde(&launch.folder, &cx.config.user_home);
+                            let folder = cx.display_path(&launch.folder);
                             let report = format!("{verb} {} in {folder}", session.key.id);
                             let remark = remark.take().or_else(|| withheld_reply(launch));
                             let report = [report].into_iter().chain(remark).join(". ");

@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-use crate::agents::flags::split_command;
 use crate::agents::{Contact, LiveSession, vendor};
 use crate::domain::identity::SessionKey;
 use crate::domain::inbox::decision::Route;
@@ -55,13 +54,11 @@ impl Rename {
         if cx.config.mailboxes.is_some() {
             return Ok(());
         }
-        let command =
-            cx.config.commands.get(&home.agent).map(|(command, _)| split_command(home.agent, command).0);
         let keyboard = match message_route(&cx.config, home.agent, &self.to.live) {
             Route::Closed(_) => None,
             _ => cx.lock_keyboard()?,
         };
-        vendor(home.agent).rename(&self.to, name, command.unwrap_or_default())?;
+        vendor(home.agent).rename(&self.to, name, cx.agent_program(home.agent))?;
         drop(keyboard);
         let (mut source, began) = (vendor(home.agent).source(home), Instant::now());
         let has_name = |live: &LiveSession| live.id == *id && live.name.as_deref() == Some(name);

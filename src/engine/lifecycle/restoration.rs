@@ -19,7 +19,6 @@ use crate::system::git::{Checkout, WORKTREES};
 use crate::system::git_branches::DefaultBranches;
 use crate::system::git_plumbing::Git;
 use crate::system::worktrees::{self, Linked};
-use crate::text::units::tilde;
 
 enum Restoration {
     /// Only the folder was deleted. Git still has the worktree's HEAD and index.
@@ -85,7 +84,7 @@ pub fn note(cx: &Context, launch: &Launch) -> Option<String> {
             Target::Detached(commit) => (root, format!("on no branch, at {commit:.8}")),
         },
     };
-    Some(format!("The worktree {} is gone. It is made again, {how}.", tilde(&root, &cx.config.user_home)))
+    Some(format!("The worktree {} is gone. It is made again, {how}.", cx.display_path(&root)))
 }
 
 /// Gives the launch back, to be started. If its folder was no worktree, the launch then reports that it is gone.

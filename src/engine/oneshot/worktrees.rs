@@ -16,7 +16,6 @@ use crate::system::git::Checkout;
 use crate::system::git_branches::branch_of;
 use crate::system::git_plumbing::Git;
 use crate::system::worktrees::Linked;
-use crate::text::units::tilde;
 
 pub fn list(config: EngineConfig) -> WorktreeList {
     let cx = &super::read_whole(super::poll(config)).cx;
@@ -56,7 +55,7 @@ fn named(cx: &Context, query: &Path) -> Result<CleanTarget> {
             bail!("no worktree has the path, branch or name \"{text}\"; `ostler worktrees` lists them")
         }
         (several, _) => {
-            let paths = several.iter().map(|root| tilde(root, &cx.config.user_home)).join(", ");
+            let paths = several.iter().map(|root| cx.display_path(root)).join(", ");
             bail!("\"{text}\" fits {} worktrees; give the path of one: {paths}", several.len())
         }
     }

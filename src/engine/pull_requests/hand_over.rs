@@ -12,8 +12,8 @@ use crate::domain::identity::SessionKey;
 use crate::domain::inbox::answer::Answer;
 use crate::domain::inbox::decision::Decision;
 use crate::domain::launch::RestartProposal;
-use crate::engine::lifecycle::{restarts, restoration};
-use crate::engine::{Context, Done, Effect, Features, RunMode, Task};
+use crate::engine::lifecycle::restarts;
+use crate::engine::{Context, Done, Effect, Features, RunMode};
 use crate::protocol::{Failure, Outcome, Reply, RequestId};
 
 /// A session that is resumed later than this is not sent the text, because the user may have changed their mind.
@@ -62,12 +62,9 @@ impl Features {
         cx: &mut Context,
         Resumption(request, proposals): Resumption,
     ) -> Vec<Effect> {
-        for_request(cx, request, |cx| match &proposals[..] {
+        cx.for_request(request, |cx| match &proposals[..] {
             [only] if only.notes.is_empty() || cx.mode == RunMode::Once => {
-                Ok(vec![match restoration::is_needed(cx, &only.launch) {
-                    true => cx.job(Task::RestoreWorktree(Box::new(only.launch.clone()))),
-                    false => self.launches.launch(cx, only.launch.clone())?,
-                }])
+                Ok(vec![self.launches.restore_and_launch(cx, only.launch.clone())?])
             }
             _ => Ok(vec![Effect::reply(request, Ok(Outcome::Proposed(proposals.clone())))]),
         })
@@ -89,7 +86,7 @@ impl Features {
             Ok(Outcome::Started { session, .. })
                 if let Some(Waiting { shown, answer, .. }) = take(session) =>
             {
-                for_request(cx, request, |cx| {
+                cx.for_request(request, |cx| {
                     self.answer_pull_card(cx, shown, answer)
                         .context("the session is resumed, but was sent nothing")
                 })
@@ -97,16 +94,4 @@ impl Features {
             _ => vec![Effect::reply(request, reply)],
         }
     }
-}
-
-/// Runs a later step of a command, whose outcome goes to the same request.
-fn for_request(
-    cx: &mut Context,
-    request: Option<RequestId>,
-    step: impl FnOnce(&mut Context) -> Result<Vec<Effect>>,
-) -> Vec<Effect> {
-    cx.request = request;
-    let effects = step(cx).unwrap_or_else(|error| vec![Effect::reply(request, Err(error.into()))]);
-    cx.request = None;
-    effects
 }

@@ -13,7 +13,7 @@ use crate::agents::command_effects::Effects;
 use crate::agents::headless_output::{CallEvent, StreamedTool, is_usage_limit};
 use crate::agents::json::Object;
 use crate::agents::{HeadlessReport, ReviewerReply, vendor};
-use crate::config::{EngineConfig, Environment};
+use crate::config::EngineConfig;
 use crate::domain::identity::{Agent, SessionKey};
 use crate::domain::prose::headline;
 use crate::domain::review::Subject;
@@ -156,7 +156,7 @@ impl RoundJob {
             ..Supervised::default()
         };
         let variable = agent.profile().home_variable.to_owned();
-        match home.path == Environment::at(&cx.config.user_home).agent_home(agent) {
+        match cx.is_default_home(home) {
             true => run.removed_variables.push(variable),
             false => run
                 .variables

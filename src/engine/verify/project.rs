@@ -57,7 +57,7 @@ impl Project {
 
     /// Tells the user how to give the project a test command.
     pub fn advice(&self, cx: &Context) -> String {
-        let folder = crate::text::units::tilde(&self.shared_folder, &cx.config.user_home);
+        let folder = cx.display_path(&self.shared_folder);
         format!("set test = [\"PROGRAM\", \"ARGUMENT\"] under [projects.\"{folder}\"] in the config")
     }
 }

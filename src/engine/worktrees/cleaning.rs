@@ -9,7 +9,6 @@ use itertools::Itertools;
 
 use super::inspection::{Contents, inspect};
 use super::listing::{self, Contacts, Users};
-use crate::agents::flags::split_command;
 use crate::agents::{Stopping, vendor};
 use crate::domain::worktree::{CleanProposal, Obstacle, Worktree, WorktreeSession};
 use crate::engine::Context;
@@ -23,7 +22,7 @@ use crate::system::git_branches::lines;
 use crate::system::git_plumbing::Git;
 use crate::system::worktrees::{self, Linked};
 use crate::system::{clock, process};
-use crate::text::units::{count, disk_size, tilde};
+use crate::text::units::{count, disk_size};
 
 /// How long the processes of a stopped session get to exit.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -56,19 +55,21 @@ fn propose_merged(cx: &Context, contacts: &Contacts) -> CleanProposal {
             (Err(refusal), _) => proposal.kept.push(refusal.to_string()),
             (Ok(()), Some(name)) => proposal.kept.push(format!(
                 "{} is kept: the session \"{name}\" runs in it; clean it by itself to stop the session too",
-                shown(cx, &worktree.path)
+                cx.display_path(&worktree.path)
             )),
             (Ok(()), None) => proposal.removals.push(worktree),
         }
     }
     let unread = problem.into_iter().chain(problems);
-    proposal.kept.extend(unread.map(|problem| format!("{}: {}", shown(cx, &problem.path), problem.message)));
+    proposal
+        .kept
+        .extend(unread.map(|problem| format!("{}: {}", cx.display_path(&problem.path), problem.message)));
     proposal
 }
 
 /// The linked worktree whose top is `root`.
 fn at(cx: &Context, root: &Path) -> Result<Linked> {
-    let (root, name) = (root.canonicalize().unwrap_or_else(|_| root.to_owned()), shown(cx, root));
+    let (root, name) = (root.canonicalize().unwrap_or_else(|_| root.to_owned()), cx.display_path(root));
     let (all, checkout) = match Checkout::at(&root) {
         Some(checkout) => (checkout.linked_worktrees()?, Some(checkout)),
         None => (listing::known_worktrees(cx, &known_index(cx).0).0, None),
@@ -83,13 +84,9 @@ fn at(cx: &Context, root: &Path) -> Result<Linked> {
     }
 }
 
-fn shown(cx: &Context, path: &Path) -> String {
-    tilde(path, &cx.config.user_home)
-}
-
 fn ensure_removable(cx: &Context, worktree: &Worktree) -> Result<()> {
     let refusals = worktree.refusals();
-    ensure!(refusals.is_empty(), "{} is kept: {}", shown(cx, &worktree.path), refusals.join("; "));
+    ensure!(refusals.is_empty(), "{} is kept: {}", cx.display_path(&worktree.path), refusals.join("; "));
     Ok(())
 }
 
@@ -118,7 +115,7 @@ struct Removal {
 }
 
 fn clean_one(cx: &mut Context, confirmed: &Worktree, contacts: &Contacts) -> Result<Removal> {
-    let (root, name) = (&confirmed.path, shown(cx, &confirmed.path));
+    let (root, name) = (&confirmed.path, cx.display_path(&confirmed.path));
     let checkout = Checkout::at(root).or_else(|| Checkout::at(&confirmed.repository));
     let listed = checkout.and_then(|checkout| checkout.linked_worktrees().ok());
     let linked = listed.into_iter().flatten().find(|linked| linked.root == *root);
@@ -165,7 +162,7 @@ fn recheck(
         None => worktree.found.extend(processes_in(&linked.root)),
     }
     ensure_removable(cx, &worktree)?;
-    let name = shown(cx, &linked.root);
+    let name = cx.display_path(&linked.root);
     ensure!(
         worktree.is_covered_by(confirmed),
         "{name} is kept: it has changed since it was shown; look again"
@@ -183,8 +180,7 @@ fn stop(cx: &mut Context, sessions: &[&WorktreeSession], contacts: &Contacts, ro
     for WorktreeSession { key, name, .. } in sessions {
         let cannot_stop = || format!("nothing was removed, because the session \"{name}\" was not stopped");
         let (to, agent) = (contacts.get(key).with_context(cannot_stop)?, key.home.agent);
-        let command = cx.config.commands.get(&agent).map(|(command, _)| split_command(agent, command).0);
-        let how = vendor(agent).stop(to, command.unwrap_or_default()).with_context(cannot_stop)?;
+        let how = vendor(agent).stop(to, cx.agent_program(agent)).with_context(cannot_stop)?;
         ensure!(how != Stopping::Interrupted, "{}; quit it in its own terminal", cannot_stop());
         cx.store.write_if_healthy(|store| {
             store.set_ended(&key.stored(), clock::now(), how == Stopping::Lingering)

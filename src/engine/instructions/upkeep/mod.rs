@@ -28,7 +28,7 @@ use crate::protocol::upkeep::{
 };
 use crate::protocol::{Outcome, Update};
 use crate::system::git::Checkout;
-use crate::text::units::{thousands, tilde};
+use crate::text::units::thousands;
 use crate::text::width::clip;
 pub use skills::skill_folders;
 
@@ -91,7 +91,7 @@ pub fn plan_principle(cx: &Context, path: &Path, heading: &str, text: &str) -> R
         Vec::from_iter(place.new_headings.last().map(|title| format!("The section \"{title}\" is new.")));
     let index = SentenceIndex::of(stacks.iter().flat_map(Stack::loading).map(|layer| &layer.source));
     notes.extend(index.like(text, 3).into_iter().map(|like| {
-        format!("It is like {}:{}: {}", shown(cx, &like.path), like.line, clip(&like.text, 200))
+        format!("It is like {}:{}: {}", cx.display_path(&like.path), like.line, clip(&like.text, 200))
     }));
     let changeset = addition(&Principle { file: file.clone(), place, text: text.to_owned() })?;
     let after = changeset.edit_of(&file.real).map_or("", |step| step.after.text());
@@ -111,7 +111,7 @@ fn limit_notes(cx: &Context, folder: &Path, changeset: &Changeset) -> Vec<String
         .filter(|step| step.path.exists() && step.after.text().len() > step.before.text().len());
     let notes = grown.filter_map(|step| {
         let limit = loading::readers(cx, folder, &step.path).strictest(step.after.text());
-        let note = || format!("{} will be over {}.", shown(cx, &step.path), limit.describe());
+        let note = || format!("{} will be over {}.", cx.display_path(&step.path), limit.describe());
         limit.measure(step.after.text()).is_exceeded().then(note)
     });
     notes.collect()
@@ -151,16 +151,12 @@ fn stacks(cx: &Context, folder: &Path) -> Vec<Stack> {
     cx.config.homes.iter().map(|home| stack_in(cx, home, folder).1).collect()
 }
 
-fn shown(cx: &Context, path: &Path) -> String {
-    tilde(path, &cx.config.user_home)
-}
-
 /// Unsaved text is kept under its file's path, so it would be lost if the file moved.
 fn ensure_saved(cx: &Context, path: &Path) -> Result<()> {
     ensure!(
         cx.unsaved(path).is_none(),
         "{} has unsaved text; save or revert it in the editor first",
-        shown(cx, path)
+        cx.display_path(path)
     );
     Ok(())
 }

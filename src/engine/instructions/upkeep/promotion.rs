@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result};
 use itertools::Itertools;
 
-use super::{projects, shown};
+use super::projects;
 use crate::agents::LoadContext;
 use crate::domain::identity::Home;
 use crate::engine::Context;
 use crate::engine::instructions::loading::{for_stack, installed_homes, read_stack};
-use crate::engine::instructions::moves::tracking_repository;
+use crate::engine::instructions::moves::{newly_tracked_note, tracking_repository};
 use crate::engine::instructions::readers::stack_in;
 use crate::instructions::changeset::{Changeset, mode_of};
 use crate::instructions::repeats::{self, Repeat};
@@ -67,7 +67,7 @@ pub fn plan(cx: &Context, folder: &Path, repeat: &Repeat) -> Result<ChangePrevie
         sources.push(
             source
                 .filter(|(_, own)| has_all(own))
-                .with_context(|| format!("{} has changed since it was read", shown(cx, path)))?,
+                .with_context(|| format!("{} has changed since it was read", cx.display_path(path)))?,
         );
     }
     let first = &sources.first().context("no file has the passage")?.1;
@@ -89,7 +89,7 @@ pub fn plan(cx: &Context, folder: &Path, repeat: &Repeat) -> Result<ChangePrevie
         let file = TargetFile::main(&stack, None)?.filter(|_| installed_homes(cx).contains(&home));
         let reads = global.iter().map(|layer| &layer.source.real).chain(file.as_ref().map(|file| &file.real));
         let gains =
-            |path: &Path| format!("{product} will load it from {} in every project.", shown(cx, path));
+            |path: &Path| format!("{product} will load it from {} in every project.", cx.display_path(path));
         match &file {
             _ if lacking.is_empty() => {
                 notes.push(format!("{product} already has it in its global instructions."))
@@ -117,16 +117,13 @@ pub fn plan(cx: &Context, folder: &Path, repeat: &Repeat) -> Result<ChangePrevie
     let (shared, private): (Vec<_>, Vec<_>) =
         repeat.files.iter().partition(|path| tracking_repository(path).is_some());
     if !shared.is_empty() {
-        let files = shared.iter().map(|path| shown(cx, path)).join(", ");
+        let files = shared.iter().map(|path| cx.display_path(path)).join(", ");
         notes.push(format!("Once you commit {files}, the other readers lose the passage, because they do not have your global file."));
     }
     if let Some(repository) =
         written.iter().find_map(|path| tracking_repository(path)).filter(|_| !private.is_empty())
     {
-        notes.push(format!(
-            "This takes text from a private file into one that git tracks in {}.",
-            shown(cx, &repository)
-        ));
+        notes.push(newly_tracked_note(cx, &repository));
     }
     Ok(ChangePreview::new(changeset, notes))
 }

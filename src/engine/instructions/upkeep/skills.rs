@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, bail, ensure};
 use itertools::Itertools;
 
-use super::{ensure_saved, projects, shown, stacks};
+use super::{ensure_saved, projects, stacks};
 use crate::agents::vendor;
 use crate::domain::file_kinds::{is_markdown, name_of};
 use crate::domain::identity::Home;
@@ -117,13 +117,17 @@ fn mention_note(cx: &Context, path: &Path, text: &str, names: &[String]) -> Opti
     let mut lines = lines.into_iter().flatten().sorted().dedup();
     let (first, rest) = (lines.next()?, lines.join(", "));
     let more = if rest.is_empty() { rest } else { format!(" More lines: {rest}.") };
-    Some(format!("{}:{first} still mentions {}.{more}", shown(cx, path), names.iter().join(" or ")))
+    Some(format!("{}:{first} still mentions {}.{more}", cx.display_path(path), names.iter().join(" or ")))
 }
 
 impl<'a> FoundSkill<'a> {
     fn at(cx: &'a Context, folder: &Path, path: &Path) -> Result<Self> {
         let file = if path.is_dir() { skills::file_in(path) } else { skills::existing(path) };
-        ensure!(file.is_file(), "there is no skill at {}; give its folder or its file", shown(cx, path));
+        ensure!(
+            file.is_file(),
+            "there is no skill at {}; give its folder or its file",
+            cx.display_path(path)
+        );
         let is_below_home = |owner: &PathBuf| *owner != cx.config.user_home;
         let owners = [&file, &real(&file)].map(|file| skills::owner_of(file).filter(is_below_home));
         let folders = owners.into_iter().flatten().chain([folder.to_owned()]).map(|folder| real(&folder));
@@ -135,7 +139,7 @@ impl<'a> FoundSkill<'a> {
         let skill = skill.with_context(|| {
             format!(
                 "no agent lists {} as a skill; `ostler instructions list` shows those that they do",
-                shown(cx, path)
+                cx.display_path(path)
             )
         })?;
         let projects = projects(cx, folder);
@@ -189,7 +193,7 @@ impl<'a> FoundSkill<'a> {
     ) -> Result<Changeset> {
         check_name(name)?;
         if let Some(taken) = self.others().find(|other| other.name == name) {
-            bail!("the name \"{name}\" is taken by {}", shown(self.cx, &taken.source.path));
+            bail!("the name \"{name}\" is taken by {}", self.cx.display_path(&taken.source.path));
         }
         let file = &self.installation.file;
         let listed = self.stacks.iter().filter_map(|stack| Some(stack.skill(file)?.name.clone()));
@@ -260,7 +264,7 @@ impl<'a> FoundSkill<'a> {
             for (kind, rule) in lost.unwrap_or_default() {
                 rules.push(format!(
                     "The {kind} rule {rule} in {} stops applying, which loosens your permissions. Give it the new name.",
-                    shown(cx, &path)
+                    cx.display_path(&path)
                 ));
                 text = text.replacen(&rule, "", 1);
             }
@@ -279,7 +283,7 @@ impl<'a> FoundSkill<'a> {
         own_files: &[PathBuf],
     ) -> Vec<String> {
         let (installation, mut notes) = (&self.installation, Vec::new());
-        let place = shown(self.cx, installation.folder().unwrap_or(&installation.file));
+        let place = self.cx.display_path(installation.folder().unwrap_or(&installation.file));
         let inner = own_files
             .iter()
             .filter(|file| skills::folder_of(file).is_some() && **file != installation.file)
@@ -299,12 +303,12 @@ impl<'a> FoundSkill<'a> {
         {
             notes.push(format!(
                 "{} has the same name, and stays as it is.",
-                shown(self.cx, &other.source.path)
+                self.cx.display_path(&other.source.path)
             ));
         }
         let is_changed = changeset.touches(&[installation.folder().unwrap_or(&installation.file).to_owned()]);
         if let Some(repository) = tracking_repository(&installation.file).filter(|_| is_changed) {
-            let (repository, file) = (shown(self.cx, &repository), name_of(&installation.file));
+            let (repository, file) = (self.cx.display_path(&repository), name_of(&installation.file));
             notes.push(format!("Its {file} is in the repository {repository}. If you commit the change, everyone who uses that gets it."));
         }
         notes

@@ -6,12 +6,11 @@ use std::path::Path;
 use anyhow::{Context as _, Result, bail, ensure};
 use itertools::Itertools;
 
-use super::shown;
 use crate::agents::vendor;
 use crate::domain::file_kinds::name_of;
 use crate::domain::identity::{Agent, Home};
 use crate::engine::Context;
-use crate::engine::instructions::moves::tracking_repository;
+use crate::engine::instructions::moves::{newly_tracked_note, tracking_repository};
 use crate::engine::instructions::readers::stack_in;
 use crate::instructions::changeset::{Changeset, mode_of};
 use crate::instructions::stack::{LayerScope, Stack};
@@ -48,7 +47,7 @@ pub fn compare(cx: &Context, shown_stack: &StackKey, owner: Option<&Path>) -> Re
     ensure!(
         files[0].real != files[1].real,
         "both agents read {}, so there is nothing to compare",
-        shown(cx, &files[0].real)
+        cx.display_path(&files[0].real)
     );
     let layers = stacks.each_ref().map(|stack| {
         let own =
@@ -74,7 +73,7 @@ pub fn copy(cx: &Context, files: &FilePair, from: usize, chosen: &[usize]) -> Re
     let (statements, paths) =
         (Statements::of(&source.file.raw), [source, target].map(|side| side.file.real.clone()));
     let text = comparison::copied(&statements, chosen, &target.file.raw, &paths, &cx.config.user_home)?;
-    let (what, name) = (count(chosen.len(), "passage"), shown(cx, &target.file.path));
+    let (what, name) = (count(chosen.len(), "passage"), cx.display_path(&target.file.path));
     let mut changeset =
         Changeset::new(format!("{} {what} to {name}", if source.loads_other { "Move" } else { "Copy" }));
     target.file.write(&mut changeset, &text, Some(mode_of(&source.file.real) & 0o666 | 0o200));
@@ -97,10 +96,7 @@ pub fn copy(cx: &Context, files: &FilePair, from: usize, chosen: &[usize]) -> Re
         notes.push(format!("{} has no imports, so it reads an @path as plain text.", target.agent.product()));
     }
     if let [None, Some(repository)] = paths.map(|path| tracking_repository(&path)) {
-        notes.push(format!(
-            "This takes text from a private file into one that git tracks in {}.",
-            shown(cx, &repository)
-        ));
+        notes.push(newly_tracked_note(cx, &repository));
     }
     Ok(ChangePreview::new(changeset, notes))
 }
@@ -125,7 +121,7 @@ pub fn import(cx: &Context, FilePair { owner, sides }: &FilePair) -> Result<Chan
         bail!("neither agent can import the other's file; copy passages instead");
     };
     let (Side { agent, file, loads_other }, imported) = (&sides[side], &sides[1 - side].file);
-    let (name, other) = (name_of(&file.path), shown(cx, &imported.path));
+    let (name, other) = (name_of(&file.path), cx.display_path(&imported.path));
     ensure!(imported.exists, "there is no {other} to import; copy passages to it first");
     let folder = file.real.parent().unwrap_or(&file.real);
     let path = match owner {
@@ -133,11 +129,11 @@ pub fn import(cx: &Context, FilePair { owner, sides }: &FilePair) -> Result<Chan
             let reason =
                 "is a link to a file outside the project, and such an import loads only once it is allowed";
             if let Some(outside) = [file, imported].into_iter().find(|one| !one.real.starts_with(owner)) {
-                bail!("{} {reason}; copy passages instead", shown(cx, &outside.path));
+                bail!("{} {reason}; copy passages instead", cx.display_path(&outside.path));
             }
             relative(folder, &imported.path).display().to_string()
         }
-        None => shown(cx, &imported.path),
+        None => cx.display_path(&imported.path),
     };
     let (before, imported_text) = (Statements::of(&file.raw), Statements::of(&imported.raw));
     let text = comparison::with_import(&before, (!loads_other).then_some(&path), &imported_text);
