@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::sessions::summary;
+use super::sessions::{headless_pid, summary};
 use super::{Context, Effect};
 use crate::domain::cycle::{Cycle, RunStatus as CycleStatus};
 use crate::domain::file_kinds::name_of;
@@ -28,7 +28,7 @@ pub struct Cycles(HashMap<String, ([i64; 2], Arc<Cycle>)>);
 /// Returns the cycle's pid if its process is still running.
 fn pid_of(cycle: &Cycle) -> Option<u32> {
     let CycleStatus::Running { pid, birth, .. } = cycle.run.status else { return None };
-    process::running(pid).is_some_and(|own| own.birth() == birth).then_some(pid)
+    process::is_running(pid, birth).then_some(pid)
 }
 
 impl Cycles {
@@ -44,9 +44,9 @@ impl Cycles {
         let row = |(file, (_, cycle)): (&String, &(_, Arc<Cycle>))| {
             let (run, pid) = (&cycle.run, pid_of(cycle));
             let is_its_agent = |session: &mut Session| {
-                let own =
-                    session.process.as_ref().filter(|own| own.host == Host::Headless).and_then(|own| own.pid);
-                own.zip(pid).is_some_and(|(own, pid)| process::ancestors(own).any(|above| above == pid))
+                headless_pid(session)
+                    .zip(pid)
+                    .is_some_and(|(own, pid)| process::ancestors(own).any(|above| above == pid))
             };
             let agent = sessions.extract_if(.., is_its_agent).last();
             let left = run.time_left().map(|left| format!(" · ~{} left", elapsed(left))).unwrap_or_default();

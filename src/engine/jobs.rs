@@ -259,12 +259,14 @@ impl Job {
             Task::Steer(task) => Done::Steered(task.failed(failure)),
             Task::Launch(id, _) => Done::LaunchProgress(*id, Progress::Failed(failure)),
             Task::FinishLaunch(end) => Done::Reply(end.request, Err(failure)),
-            Task::Rename(_) => Done::Reply(self.request, Err(failure)),
             Task::ReadIssues(query) => Done::Reply(self.request, Ok(query.failed(reason))),
             Task::ProposeResuming(_)
             | Task::ProposeContinuing(..)
             | Task::OpenSession(..)
             | Task::OpenPane(_)
+            | Task::Rename(_)
+            | Task::PullRequests(_)
+            | Task::RestoreWorktree(_)
             | Task::SetUp => Done::Reply(self.request, Err(failure)),
             Task::ChangeInstructions(..) => {
                 Done::InstructionsChanged(vec![Update::Reply(self.request, Err(failure))])
@@ -274,7 +276,6 @@ impl Job {
             Task::LocateUser(key, _) => Done::UserLocated(key.clone(), UserLocation::Elsewhere),
             Task::CheckPlanDialog(card, ..) => Done::CheckedDialog { card: card.clone(), may_be_open: true },
             Task::ReadBranch(folder) => Done::Branch(folder.clone(), None),
-            Task::PullRequests(_) => Done::Reply(self.request, Err(failure)),
             Task::GatherEvidence(key, inputs) => {
                 Done::EvidenceGathered(key.clone(), Arc::new(inputs.failed(reason)))
             }
@@ -286,7 +287,6 @@ impl Job {
             Task::PassKeys(_) => Done::KeysPassed(Err(failure)),
             Task::IndexHistory => Done::Indexed(Err(reason)),
             Task::Worktrees(task) => task.failed(self.request, reason),
-            Task::RestoreWorktree(_) => Done::Reply(self.request, Err(failure)),
             Task::SearchHistory(search) => Done::Found {
                 findings: Findings { query: search.query.clone(), fault, ..Findings::default() },
                 is_index_stale: false,

@@ -37,11 +37,11 @@ impl Folder {
 
     /// The path of a copy of the approved plan, from which the agent can restore it.
     pub fn approved_plan(&self, session: &str) -> PathBuf {
-        self.copies().join(format!("approved-{}.md", &digest(session)[..12]))
+        self.copies().join(format!("approved-{}.md", short_digest(session)))
     }
 
     pub fn long_message(&self, text: &str) -> PathBuf {
-        self.copies().join(format!("message-{}.md", &digest(text)[..12]))
+        self.copies().join(format!("message-{}.md", short_digest(text)))
     }
 
     /// Lets the hook, which runs after every call, avoid opening the store if the session never had a note.
@@ -54,7 +54,7 @@ impl Folder {
     }
 
     fn notes_flag(&self, session: &str) -> PathBuf {
-        self.copies().join(format!("noted-{}", &digest(session)[..12]))
+        self.copies().join(format!("noted-{}", short_digest(session)))
     }
 
     /// The folder for copies of texts that agents are told to read. It also holds small marker files.
@@ -85,7 +85,7 @@ impl Folder {
     }
 
     pub fn hook_run_marker(&self, name: &str) -> PathBuf {
-        self.copies().join(format!("heard-{}", &digest(name)[..12]))
+        self.copies().join(format!("heard-{}", short_digest(name)))
     }
 
     /// The file that says when the newest text that was typed on another machine was sent.
@@ -95,17 +95,17 @@ impl Folder {
 
     /// The file that names the process which is taking the session over.
     pub fn takeover_marker(&self, session: &str) -> PathBuf {
-        self.copies().join(format!("takeover-{}", &digest(session)[..12]))
+        self.copies().join(format!("takeover-{}", short_digest(session)))
     }
 
     /// The file in which the hook keeps the size of the session's context window.
     pub fn window(&self, session: &str) -> PathBuf {
-        self.copies().join(format!("window-{}", &digest(session)[..12]))
+        self.copies().join(format!("window-{}", short_digest(session)))
     }
 
     /// The file that holds an MCP server's form while the agent's own dialog shows it.
     pub fn form(&self, session: &str, server: &str) -> PathBuf {
-        self.copies().join(form_prefix(session) + &digest(server)[..12])
+        self.copies().join(form_prefix(session) + &short_digest(server))
     }
 
     pub fn forms(&self, session: &str) -> impl Iterator<Item = PathBuf> + use<> {
@@ -118,7 +118,7 @@ impl Folder {
 
     /// The path of the last valid gates. Each config file has its own copy.
     pub fn last_good_gates(&self, config: &Path) -> PathBuf {
-        self.0.join(format!("gates-{}.json", &digest(&config.to_string_lossy())[..12]))
+        self.0.join(format!("gates-{}.json", short_digest(&config.to_string_lossy())))
     }
 
     fn dashboard_markers(&self) -> PathBuf {
@@ -162,7 +162,7 @@ impl Folder {
 
     /// Takes a named lock, which is held until the file is closed. Returns `None` if it is already taken.
     pub fn try_to_claim(&self, what: &str) -> io::Result<Option<File>> {
-        let file = self.file(&format!("copies/{}.lock", &digest(what)[..12]))?;
+        let file = self.file(&format!("copies/{}.lock", short_digest(what)))?;
         Ok(file.try_lock().is_ok().then_some(file))
     }
 
@@ -178,8 +178,13 @@ impl Folder {
     }
 }
 
+/// Stands for a text of any length in a file's name.
+fn short_digest(text: &str) -> String {
+    digest(text)[..12].to_owned()
+}
+
 fn form_prefix(session: &str) -> String {
-    format!("form-{}-", &digest(session)[..12])
+    format!("form-{}-", short_digest(session))
 }
 
 impl From<&Path> for Folder {

@@ -27,6 +27,7 @@ use anyhow::{Context, Error, Result, anyhow, ensure};
 use chrono::{DateTime, TimeDelta};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
 use rusqlite::{OptionalExtension, Params, Row};
+use serde::de::DeserializeOwned;
 
 use crate::domain::Time;
 pub use folder::Folder;
@@ -265,6 +266,11 @@ fn explain(error: Error, folder: &Folder) -> Error {
         None => error,
     };
     cause.context("ostler's store cannot be used")
+}
+
+/// For a column that ostler can do without. What another version wrote in another form counts as missing.
+fn from_json<T: DeserializeOwned>(json: Option<String>) -> Option<T> {
+    serde_json::from_str(&json?).ok()
 }
 
 fn millis(time: Time) -> i64 {

@@ -6,9 +6,8 @@ use std::path::Path;
 use anyhow::Result;
 use chrono::TimeDelta;
 use rusqlite::{OptionalExtension, Params};
-use serde::de::DeserializeOwned;
 
-use super::{Store, millis, time};
+use super::{Store, from_json, millis, time};
 use crate::domain::Time;
 use crate::domain::history::PastSession;
 use crate::domain::inbox::decision::DecisionId;
@@ -22,11 +21,6 @@ const COUNT_CHANGE: &str =
 const UPSTREAM_LIFETIME: TimeDelta = TimeDelta::days(1);
 /// A fetch takes less than this. A row that is further ahead was written before the clock was set back.
 const LONGEST_FETCH: TimeDelta = TimeDelta::minutes(10);
-
-/// These columns are only a cache, so what another version wrote counts as missing.
-fn parse<T: DeserializeOwned>(json: Option<String>) -> Option<T> {
-    serde_json::from_str(&json?).ok()
-}
 
 impl Store {
     /// `None` if the user has not answered yet. `watch` in the config overrides this.
@@ -44,7 +38,8 @@ impl Store {
     }
 
     pub fn pacing(&self) -> Result<Pacing> {
-        Ok(parse(self.row("SELECT pacing FROM github", [], |row| row.get(0))?.flatten()).unwrap_or_default())
+        Ok(from_json(self.row("SELECT pacing FROM github", [], |row| row.get(0))?.flatten())
+            .unwrap_or_default())
     }
 
     /// Reads and writes in one transaction, so that only one process can reserve a round.
@@ -52,7 +47,7 @@ impl Store {
         self.write(|store| {
             store.execute(COUNT_CHANGE, [])?;
             let json = store.query_row("SELECT pacing FROM github", [], |row| row.get(0)).optional()?;
-            let mut pacing = parse(json.flatten()).unwrap_or_default();
+            let mut pacing = from_json(json.flatten()).unwrap_or_default();
             let result = change(&mut pacing);
             store.execute("UPDATE github SET pacing = ?", [serde_json::to_string(&pacing).ok()])?;
             Ok(result)
@@ -64,7 +59,7 @@ impl Store {
     /// The branch may have moved since then, so compare its commit with the pull request's `head`.
     pub fn pull_request(&self, repository: &Path, branch: &str) -> Result<Option<PullRequest>> {
         let query = "SELECT pull_request FROM pull_requests WHERE repository = ? AND branch = ?";
-        Ok(parse(self.row(query, (repository.to_string_lossy(), branch), |row| row.get(0))?.flatten()))
+        Ok(from_json(self.row(query, (repository.to_string_lossy(), branch), |row| row.get(0))?.flatten()))
     }
 
     pub fn followed_branches(&self) -> Result<BTreeMap<BranchKey, FollowedBranch>> {
@@ -72,8 +67,8 @@ impl Store {
             "SELECT repository, branch, pull_request, session, is_dismissed, fault, at FROM pull_requests";
         self.rows(query, [], |row| {
             let branch = FollowedBranch {
-                pull_request: parse(row.get(2)?),
-                session: parse(row.get(3)?),
+                pull_request: from_json(row.get(2)?),
+                session: from_json(row.get(3)?),
                 is_dismissed: row.get(4)?,
                 fault: row.get(5)?,
                 asked: time(row.get(6)?),
@@ -132,7 +127,7 @@ impl Store {
         let query = "SELECT upstream FROM upstreams WHERE repository = ? AND remotes = ? AND abs(? - at) < ?";
         let values =
             (repository.to_string_lossy(), remotes, millis(now), UPSTREAM_LIFETIME.num_milliseconds());
-        self.row(query, values, |row| Ok(parse(row.get(0)?)))
+        self.row(query, values, |row| Ok(from_json(row.get(0)?)))
     }
 
     pub fn keep_upstream(

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use rusqlite::params;
 
-use super::{Store, millis, time};
+use super::{Store, from_json, millis, time};
 use crate::domain::Time;
 use crate::domain::verification::{Attempt, TestCommand, Verification};
 
@@ -26,7 +26,7 @@ impl Store {
         self.row(query, [session], |row| {
             Ok(VerificationRow {
                 revision: row.get(0)?,
-                attempt: row.get::<_, Option<String>>(1)?.and_then(|text| serde_json::from_str(&text).ok()),
+                attempt: from_json(row.get(1)?),
                 process: (row.get(2)?, row.get(3)?),
                 is_cancelled: row.get(4)?,
                 began: time(row.get(5)?),
@@ -38,7 +38,7 @@ impl Store {
     pub fn verification(&self, session: &str) -> Result<Option<Verification>> {
         let query = "SELECT result FROM verifications WHERE session = ? AND result IS NOT NULL";
         let text: Option<String> = self.row(query, [session], |row| row.get(0))?;
-        Ok(text.and_then(|text| serde_json::from_str(&text).ok()))
+        Ok(from_json(text))
     }
 
     /// Starts an attempt, unless another process has started one since `seen` was read. Returns whether it did.
@@ -76,7 +76,7 @@ impl Store {
     pub fn test_command(&self, folder: &Path) -> Result<Option<TestCommand>> {
         let query = "SELECT command FROM test_commands WHERE folder = ?";
         let text: Option<String> = self.row(query, [folder.to_string_lossy()], |row| row.get(0))?;
-        Ok(text.and_then(|text| serde_json::from_str(&text).ok()))
+        Ok(from_json(text))
     }
 
     pub fn keep_test_command(&mut self, folder: &Path, command: &TestCommand) -> Result<()> {

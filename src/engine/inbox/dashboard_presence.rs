@@ -27,7 +27,7 @@ impl Presence {
         let (folder, pid) = (&cx.store.folder, std::process::id());
         for dashboard in folder.dashboards() {
             // A dashboard that was killed leaves its file behind.
-            if process::running(dashboard.pid).is_none_or(|running| running.birth() != dashboard.birth) {
+            if !process::is_running(dashboard.pid, dashboard.birth) {
                 let _ = std::fs::remove_file(dashboard.marker);
             }
         }

@@ -7,8 +7,8 @@ use chrono::TimeDelta;
 
 use super::plan_dialogs::left_open;
 use super::unsent_messages::{Author, Unsent};
-use crate::agents::Receipt;
 use crate::agents::records::Records;
+use crate::agents::{Receipt, storage};
 use crate::domain::Time;
 use crate::domain::comment::Comment;
 use crate::domain::identity::SessionKey;
@@ -52,6 +52,12 @@ enum Confirmation {
     Recorded { message: Message, from: Option<(PathBuf, u64)>, records: Option<Box<Records>> },
 }
 
+/// The session's transcript and its length now. A message that is sent next is recorded after that.
+pub fn transcript_end(session: &Session) -> Option<(PathBuf, u64)> {
+    let path = session.transcript.as_ref()?;
+    Some((path.clone(), storage::stamp(path)?.len))
+}
+
 impl Delivery {
     pub fn answering(decision: &Decision, cx: &Context) -> Self {
         Self {
@@ -69,10 +75,7 @@ impl Delivery {
     }
 
     pub fn sending(session: &Session, message: &Message, author: &Author, cx: &Context) -> Self {
-        let from = session
-            .transcript
-            .clone()
-            .and_then(|path| crate::agents::storage::stamp(&path).map(|stamp| (path, stamp.len)));
+        let from = transcript_end(session);
         Self {
             claim: None,
             request: cx.request,

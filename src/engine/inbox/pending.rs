@@ -438,6 +438,6 @@ pub fn is_answered(answers: &[StoredAnswer], call: &str) -> bool {
     answers.iter().any(|given| given.reference == call)
 }
 
-fn millis(time: Option<Time>) -> i64 {
+pub(super) fn millis(time: Option<Time>) -> i64 {
     time.map_or(0, |time| time.timestamp_millis())
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
-use super::pending::Inbox;
+use super::pending::{Inbox, millis};
 use crate::domain::inbox::decision::{Decision, Route, Unanswerable};
 use crate::domain::inbox::request::Request;
 use crate::domain::snapshot::Snapshot;
@@ -32,7 +32,7 @@ pub fn release_held_dialogs(cx: &mut Context, snapshot: &Snapshot, effects: &mut
 impl Inbox<'_> {
     pub(crate) fn unreadable_dialog(&self) -> Option<Decision> {
         let since = self.session.status.since;
-        let reference = format!("dialog {}", since.map_or(0, |since| since.timestamp_millis()));
+        let reference = format!("dialog {}", millis(since));
         let request = Arc::new(Request::Dialog { question: self.sources.transcript().question() });
         let (location, _) = self.cx.sessions.get(&self.session.key)?.user.last?;
         (location != UserLocation::InPane)

@@ -14,8 +14,9 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 
+use super::sessions::headless_pid;
 use super::{Context, Effect};
-use crate::domain::identity::{Host, SessionKey};
+use crate::domain::identity::SessionKey;
 use crate::domain::inbox::decision::{Decision, Route};
 use crate::domain::inbox::request::Request;
 use crate::domain::review::fresh::{FreshReviews, FreshRound, RoundStatus, Runner};
@@ -115,11 +116,8 @@ impl Reviews {
         let runners: Vec<u32> =
             self.known.values().filter_map(|(_, own)| Some(runner_of(own)?.pid)).collect();
         let is_reviewer = |session: &Session| {
-            let own =
-                session.process.as_ref().filter(|own| own.host == Host::Headless).and_then(|own| own.pid);
-            own.is_some_and(|own| {
-                process::ancestors(own).any(|above| above != own && runners.contains(&above))
-            })
+            headless_pid(session)
+                .is_some_and(|own| process::ancestors(own).any(|above| runners.contains(&above)))
         };
         sessions.retain(|session| runners.is_empty() || !is_reviewer(session));
     }

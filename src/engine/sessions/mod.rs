@@ -15,8 +15,9 @@ use super::{Context, Effect, SLICE};
 use crate::agents::fake_registry::DemoSource;
 use crate::agents::{LiveSession, Source, vendor};
 use crate::config::EngineConfig;
-use crate::domain::identity::{Home, SessionKey};
+use crate::domain::identity::{Home, Host, SessionKey};
 use crate::domain::problem::Problem;
+use crate::domain::session::Session;
 use crate::domain::session::state::Reported;
 use crate::system::parallel;
 use tracked::Tracked;
@@ -71,6 +72,11 @@ impl Scanner {
         // Only a new session has a transcript to open, which is worth a thread.
         cx.sessions = parallel::map(new, see).into_iter().chain(known.into_iter().map(see)).collect();
     }
+}
+
+/// The pid of a headless session, which ostler itself may have started for a cycle or a review.
+pub fn headless_pid(session: &Session) -> Option<u32> {
+    session.process.as_ref().filter(|process| process.host == Host::Headless)?.pid
 }
 
 /// Reads the shortest backlog first, so that one huge transcript delays only its own row.

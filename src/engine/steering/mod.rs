@@ -68,7 +68,10 @@ impl Task {
 impl Steering {
     pub(super) fn on_done(&mut self, cx: &mut Context, done: Done) -> Option<Effect> {
         match done {
-            Done::Sent(id, result) => self.on_sent(cx, id, result).and(None),
+            Done::Sent(id, result) => {
+                self.on_sent(cx, id, result);
+                None
+            }
             Done::Interrupted(request, result) => self.on_interrupted(cx, *request, result),
         }
     }

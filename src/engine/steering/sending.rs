@@ -18,6 +18,7 @@ use crate::domain::session::queue::{Attempt, Hold, MessageId, QueuedMessage, Sta
 use crate::domain::session::state::Reported;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::inbox::answering::Outbound;
+use crate::engine::inbox::delivery::transcript_end;
 use crate::engine::inbox::plan_dialogs::note_message;
 use crate::engine::inbox::unsent_messages::add_to_draft;
 use crate::engine::{self, Context, DELIVERY_INTERVAL, Effect, RunMode};
@@ -102,10 +103,7 @@ impl Steering {
         }
         let (to, words) = (cx.contact(&session.key).ok()?, message_of(next).ok()?);
         let held = lock(cx, &session.key)?;
-        let transcript = session
-            .transcript
-            .clone()
-            .and_then(|path| Some((path.clone(), crate::agents::storage::stamp(&path)?.len)));
+        let transcript = transcript_end(session);
         let attempt = Attempt { at: cx.now, turn: turn_of(cx, &session.key)?, transcript };
         let message = cx
             .store
@@ -125,15 +123,13 @@ impl Steering {
     }
 
     /// If the result cannot be stored, the attempt is settled later like that of a process that was killed.
-    pub(super) fn on_sent(
-        &mut self,
-        cx: &mut Context,
-        id: MessageId,
-        result: Result<Receipt, Failure>,
-    ) -> Option<bool> {
-        let Sending { session, message, earlier_refusals, _lock } = self.sending.remove(&id)?;
-        let attempt = Attempt { at: cx.now, ..message.stage.attempt()?.clone() };
-        match result {
+    pub(super) fn on_sent(&mut self, cx: &mut Context, id: MessageId, result: Result<Receipt, Failure>) {
+        let Some(Sending { session, message, earlier_refusals, _lock }) = self.sending.remove(&id) else {
+            return;
+        };
+        let Some(attempt) = message.stage.attempt() else { return };
+        let attempt = Attempt { at: cx.now, ..attempt.clone() };
+        let _ = match result {
             Ok(Receipt::Queued) => cx.store.write(|store| store.change_queued(&message, None)),
             Err(failure) if failure.kind != FailureKind::Unconfirmed => {
                 let is_withdrawn =
@@ -147,8 +143,7 @@ impl Steering {
                 let sent = QueuedMessage { stage: Stage::Sent(attempt), ..message.clone() };
                 cx.store.write(|store| store.change_queued(&message, Some(&sent)))
             }
-        }
-        .ok()
+        };
     }
 
     /// Settles a message whose fate has become known. Returns whether it did.

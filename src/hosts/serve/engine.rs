@@ -66,7 +66,7 @@ pub async fn take(
             }
         }
         ToHost::Check(decision) => {
-            let store = Folder(store.0.clone());
+            let store = store.clone();
             Some(spawn_blocking(move || check(&store, decision)).await??)
         }
         ToHost::Survey | ToHost::List(_) | ToHost::Follow { .. } | ToHost::Run(_) | ToHost::Consent(_) => {
