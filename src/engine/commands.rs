@@ -293,10 +293,10 @@ pub fn agent_sign(config: &EngineConfig, snapshot: &Snapshot) -> Option<String> 
     if let Some(variable) = config.terminal_info.agent_variable {
         return Some(format!("{variable} is set"));
     }
-    let hosts: Vec<u32> =
+    let agents: Vec<u32> =
         snapshot.sessions.iter().filter_map(|session| session.process.as_ref()?.pid).collect();
     let names_agent = |program: &String| Agent::ALL.iter().any(|agent| program.contains(agent.name()));
     let is_agent = |pid: &u32| process::launch(*pid, &[]).arguments.first().is_some_and(names_agent);
-    let agent = process::ancestors(std::process::id()).filter(|pid| hosts.contains(pid)).find(is_agent);
+    let agent = process::ancestors(std::process::id()).filter(|pid| agents.contains(pid)).find(is_agent);
     agent.map(|pid| format!("pid {pid}"))
 }

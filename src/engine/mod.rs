@@ -336,7 +336,7 @@ impl Features {
             }
             Done::UserLocated(session, location) => cx.on_user_located(session, location),
             Done::CheckedDialog { card, may_be_open } => self.dialog_checks.on_check(cx, card, may_be_open),
-            Done::Branch(folder, name) => self.branches.take(folder, name),
+            Done::Branch(folder, name) => self.branches.on_read(folder, name),
             Done::Review(done) => effects.extend(self.reviews.on_done(cx, done)),
             Done::EvidenceGathered(key, evidence) => self.evidence_reader.on_evidence(key, evidence),
             Done::SourcesChecked(results) => self.tests.on_source_checks(results),

@@ -23,7 +23,7 @@ impl Quotas {
         self.0.push(quota);
     }
 
-    /// Returns each home's newest quota, from the store or live sessions. One older than every window is dropped.
+    /// Returns each home's newest quota, from the store or live sessions. One that is eight days old is dropped.
     pub fn newest(&self, cx: &Context) -> Vec<Quota> {
         let latest = |home: &Home| {
             let stored = cx.store.read(|store| store.quota(home));

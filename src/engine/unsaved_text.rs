@@ -64,7 +64,7 @@ impl TypedText {
     }
 
     /// Describes what could not be stored, for printing on exit. Returns `None` if nothing would be lost.
-    fn account(&self) -> Option<String> {
+    fn loss_report(&self) -> Option<String> {
         let (what, text) = match self {
             Self::Draft { session, text } => (format!("message to {session}"), text.clone()),
             Self::Comment { session, comment, .. } => {
@@ -164,7 +164,7 @@ impl Unstored {
 
 impl Engine {
     /// Creates an engine that takes over from a failed one, only to be closed.
-    pub fn knowing(config: EngineConfig, snapshot: Option<Arc<Snapshot>>) -> Self {
+    pub fn with_snapshot(config: EngineConfig, snapshot: Option<Arc<Snapshot>>) -> Self {
         let mut engine = Self::new(config, RunMode::Once);
         engine.cx.published = snapshot;
         engine
@@ -185,7 +185,7 @@ impl Engine {
             }
         }
         self.cx.unstored.store_now(&mut self.cx.store);
-        self.cx.unstored.0.iter().filter_map(TypedText::account).collect()
+        self.cx.unstored.0.iter().filter_map(TypedText::loss_report).collect()
     }
 }
 
@@ -196,7 +196,8 @@ impl Context {
     }
 
     pub fn warn_of_unstored(&self) -> Vec<Effect> {
-        let is_at_risk = |own: &TypedText| !matches!(own, TypedText::Sent { .. }) && own.account().is_some();
+        let is_at_risk =
+            |own: &TypedText| !matches!(own, TypedText::Sent { .. }) && own.loss_report().is_some();
         let warning = Failure::refused("your text is only in memory until the store can take it");
         let reply = || Effect::reply(self.request, Err(warning.hint("quitting prints it")));
         Vec::from_iter(self.unstored.0.iter().any(is_at_risk).then(reply))

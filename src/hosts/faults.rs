@@ -35,12 +35,12 @@ pub fn quote(text: &str) -> String {
     clip(sanitize(&text[..text.floor_char_boundary(4 * QUOTE_WIDTH)]).trim(), QUOTE_WIDTH)
 }
 
-fn passing(what: impl Into<String>, remedy: impl Into<String>) -> Fault {
+fn transient(what: impl Into<String>, remedy: impl Into<String>) -> Fault {
     Fault { what: what.into(), remedy: remedy.into(), is_final: false }
 }
 
-fn lasting(what: impl Into<String>, remedy: impl Into<String>) -> Fault {
-    Fault { is_final: true, ..passing(what, remedy) }
+fn permanent(what: impl Into<String>, remedy: impl Into<String>) -> Fault {
+    Fault { is_final: true, ..transient(what, remedy) }
 }
 
 fn check_by_hand(host: &HostConfig) -> String {
@@ -65,41 +65,42 @@ pub fn not_started(host: &HostConfig, Ending { status, errors }: &Ending) -> Fau
         Transport::Command { .. } => "its command".to_owned(),
     };
     match *status {
-        _ if says(&["host key verification failed"]) => {
-            lasting("the host's key is new or has changed", format!("run {ssh} yourself, and check the key"))
-        }
-        Some(SSH_FAILED) if says(&FAILED_LOGINS) => lasting(
+        _ if says(&["host key verification failed"]) => permanent(
+            "the host's key is new or has changed",
+            format!("run {ssh} yourself, and check the key"),
+        ),
+        Some(SSH_FAILED) if says(&FAILED_LOGINS) => permanent(
             format!("the login failed ({said})"),
             format!("make {ssh} work without a prompt, for example with `ssh-add`"),
         ),
-        Some(SSH_FAILED) if !says(&NETWORK_FAILURES) => lasting(said, check_by_hand(host)),
+        Some(SSH_FAILED) if !says(&NETWORK_FAILURES) => permanent(said, check_by_hand(host)),
         Some(status) if status == i32::from(CANNOT_START) && said.starts_with("cannot run") => {
-            lasting(said, check_by_hand(host))
+            permanent(said, check_by_hand(host))
         }
-        Some(NOT_FOUND) => lasting(
+        Some(NOT_FOUND) => permanent(
             "ostler was not found on the host",
             format!("{}, on the PATH or in ~/.local/bin", install()),
         ),
         _ if says(&["unrecognized subcommand 'serve'"]) => {
-            lasting("the host's ostler is too old to have `serve`", install())
+            permanent("the host's ostler is too old to have `serve`", install())
         }
         _ if let Some(error) = errors.lines().find_map(|line| line.strip_prefix("ostler: ")) => {
-            passing(format!("ostler cannot start there ({})", quote(error)), "fix that on the host")
+            transient(format!("ostler cannot start there ({})", quote(error)), "fix that on the host")
         }
-        _ => passing(said, check_by_hand(host)),
+        _ => transient(said, check_by_hand(host)),
     }
 }
 
 pub fn cannot_run(host: &HostConfig, error: &anyhow::Error) -> Fault {
-    passing(format!("{error:#}"), check_by_hand(host))
+    transient(format!("{error:#}"), check_by_hand(host))
 }
 
 pub fn no_greeting(host: &HostConfig, noise: Option<&str>) -> Fault {
     match noise {
         Some(noise) => {
-            lasting(format!("the host printed \"{noise}\", and ostler did not start"), QUIET_SHELL)
+            permanent(format!("the host printed \"{noise}\", and ostler did not start"), QUIET_SHELL)
         }
-        None => passing("the host did not answer", check_by_hand(host)),
+        None => transient("the host did not answer", check_by_hand(host)),
     }
 }
 
@@ -107,35 +108,35 @@ pub fn other_version(theirs: &Version) -> Fault {
     let name = |of: &Version| format!("{} (protocol {})", quote(&of.version), of.protocol);
     let what =
         format!("the host has ostler {}, and this machine has {}", name(theirs), name(&Version::own()));
-    lasting(what, "install the same version on both")
+    permanent(what, "install the same version on both")
 }
 
 pub fn has_terminal() -> Fault {
-    lasting("the command gives ostler a terminal, which changes its data", "remove the command's -t option")
+    permanent("the command gives ostler a terminal, which changes its data", "remove the command's -t option")
 }
 
 pub fn unreadable(line: &[u8], why: impl Display) -> Fault {
     if line.starts_with(b"{") {
         let what = format!("the host sent something that ostler cannot read ({})", quote(&why.to_string()));
-        return lasting(what, "install the same build of ostler on both machines");
+        return permanent(what, "install the same build of ostler on both machines");
     }
     let text = String::from_utf8_lossy(&line[..line.len().min(4 * QUOTE_WIDTH)]);
-    lasting(format!("another program on the host printed \"{}\"", quote(&text)), QUIET_SHELL)
+    permanent(format!("another program on the host printed \"{}\"", quote(&text)), QUIET_SHELL)
 }
 
 pub fn too_large(what: impl Display) -> Fault {
-    lasting(format!("the host sent {what}"), "check that it runs the real ostler")
+    permanent(format!("the host sent {what}"), "check that it runs the real ostler")
 }
 
 pub fn silent(host: &HostConfig) -> Fault {
-    passing(format!("the host has been silent for {} seconds", HOST_SILENCE.as_secs()), check_by_hand(host))
+    transient(format!("the host has been silent for {} seconds", HOST_SILENCE.as_secs()), check_by_hand(host))
 }
 
 pub fn closed(host: &HostConfig) -> Fault {
-    passing("the connection closed", check_by_hand(host))
+    transient("the connection closed", check_by_hand(host))
 }
 
 pub fn failed(host: &HostConfig, reason: &str) -> Fault {
     let remedy = format!("run `ostler --host {} doctor`", host.machine);
-    passing(format!("ostler failed on the host ({})", quote(reason)), remedy)
+    transient(format!("ostler failed on the host ({})", quote(reason)), remedy)
 }

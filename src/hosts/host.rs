@@ -219,16 +219,16 @@ impl Host {
 
     /// Ends the connection. Returns what the user must be told, as the screen is gone.
     pub fn close(mut self) -> Vec<String> {
-        let mut accounts = self.unsent.store().map_or_else(|_| self.unsent.accounts(), |()| Vec::new());
+        let mut reports = self.unsent.store().map_or_else(|_| self.unsent.loss_reports(), |()| Vec::new());
         let is_for_agent =
             |own: &Waiting| matches!(own.request.command, Command::Answer { .. } | Command::Send { .. });
         if !self.doubts.is_empty() || self.waiting.iter().any(is_for_agent) {
             let name = self.name();
-            accounts.push(format!(
+            reports.push(format!(
                 "It is unknown whether your last answer reached {name}. `ostler inbox` shows what is open."
             ));
         }
-        accounts
+        reports
     }
 
     fn name(&self) -> String {

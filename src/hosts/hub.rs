@@ -124,9 +124,9 @@ pub async fn run(
         hub.on_event(&machine, event);
     }
     hub.hosts.keys().for_each(|machine| recent::forget(&hub.config.cache, machine));
-    let accounts = Vec::from_iter(hub.hosts.into_values().flat_map(Host::close));
+    let reports = Vec::from_iter(hub.hosts.into_values().flat_map(Host::close));
     let mut stopped = hub.engine.stop().await;
-    stopped.unstored.extend(accounts);
+    stopped.unstored.extend(reports);
     stopped
 }
 

@@ -88,8 +88,8 @@ impl Unsent {
     }
 
     /// The text itself, for printing if it cannot be stored.
-    pub fn accounts(&self) -> Vec<String> {
-        let account = |(_, command): &(_, Command)| {
+    pub fn loss_reports(&self) -> Vec<String> {
+        let report = |(_, command): &(_, Command)| {
             let text = match command {
                 Command::KeepDraft { text, .. }
                 | Command::Instructions(InstructionsCommand::KeepUnsaved { text: Some(text), .. }) => text,
@@ -99,7 +99,7 @@ impl Unsent {
             (!text.is_empty())
                 .then(|| format!("ostler could not store your text for {}:\n{text}", self.machine))
         };
-        self.commands.iter().filter_map(account).collect()
+        self.commands.iter().filter_map(report).collect()
     }
 
     fn file(&self) -> PathBuf {

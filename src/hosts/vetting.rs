@@ -15,7 +15,7 @@ use crate::domain::snapshot::Snapshot;
 use crate::protocol::hosts::TEXT_IS_KEPT;
 use crate::protocol::{Command, Failure, FailureKind, Outcome, Reply};
 
-/// The most entries in each list of a snapshot. Far more would make the dashboard slow for every machine.
+/// The most entries in a list that a host sends. Far more would make the dashboard slow for every machine.
 pub const LIST_LIMIT: usize = 2_000;
 /// Each budget crossing is an alert of its own.
 const CROSSING_LIMIT: usize = 20;

@@ -72,7 +72,7 @@ impl Index {
         let on_disk = || {
             let connection = Connection::open(&path)?;
             make_private(&path);
-            Self::new(connection, false).inspect(|index| index.take_over(&folder.join(PREVIOUS_FILE)))
+            Self::new(connection, false).inspect(|index| index.import_previous(&folder.join(PREVIOUS_FILE)))
         };
         let is_corrupt = |error: &rusqlite::Error| {
             matches!(error.sqlite_error_code(), Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt))
@@ -95,7 +95,7 @@ impl Index {
     }
 
     /// Copies the tables that outlast their transcripts from an older index, and deletes that index with its words.
-    fn take_over(&self, previous: &Path) {
+    fn import_previous(&self, previous: &Path) {
         if !previous.exists() {
             return;
         }
@@ -182,7 +182,7 @@ impl Index {
                 let seen = found.seen.unwrap_or(stamp.len).min(stamp.len);
                 left = left.saturating_sub(seen.saturating_sub(own.seen).max(1));
                 (own.seen, own.next_line, own.facts) = (seen, found.next_line, found.facts.clone());
-                own.id = keep(&store, home, &name, &own, found, now)?;
+                own.id = store_chunk(&store, home, &name, &own, found, now)?;
                 row = Some(own);
             }
             snapshot.total += stamp.len;
@@ -295,7 +295,7 @@ fn rows(store: &Transaction<'_>) -> rusqlite::Result<HashMap<String, FileRow>> {
 }
 
 /// Stores a chunk's data and returns the file's id. A chunk may be read twice, so nothing here may count twice.
-fn keep(
+fn store_chunk(
     store: &Transaction<'_>,
     home: &Home,
     path: &str,

@@ -1,4 +1,5 @@
-//! The messages between a client, such as the dashboard, and the engine. All of them serialise both ways.
+//! The messages between a client, such as the dashboard, and the engine. They serialise both ways, apart from
+//! those that never leave the client's process.
 //!
 //! Their form may change with any release. The JSON for scripts is in `report/`.
 

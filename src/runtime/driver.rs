@@ -273,8 +273,9 @@ impl Driver {
         let is_late = timeout(SHUTDOWN_TIMEOUT, finish).await.is_err();
         tracing::info!(is_late, "stopping");
         self.jobs.detach();
-        let engine =
-            self.worker.map_or_else(|| Engine::knowing(self.config, self.snapshot), |worker| worker.engine);
+        let engine = self
+            .worker
+            .map_or_else(|| Engine::with_snapshot(self.config, self.snapshot), |worker| worker.engine);
         Stopped { unstored: engine.close(self.queue), failure: self.failure }
     }
 

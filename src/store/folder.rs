@@ -152,12 +152,12 @@ impl Folder {
 
     /// Locks until the file is closed, so that two senders cannot mix their keystrokes.
     pub fn lock_keyboard(&self) -> io::Result<File> {
-        self.take("keyboard.lock", KEYBOARD_TIMEOUT)
+        self.wait_for_lock("keyboard.lock", KEYBOARD_TIMEOUT)
     }
 
     /// The lock is held while instruction files are edited, so its holder knows that a partial change was interrupted.
     pub fn lock_edits(&self) -> io::Result<File> {
-        self.take("changes.lock", EDITS_TIMEOUT)
+        self.wait_for_lock("changes.lock", EDITS_TIMEOUT)
     }
 
     /// Takes a named lock, which is held until the file is closed. Returns `None` if it is already taken.
@@ -167,7 +167,7 @@ impl Folder {
     }
 
     /// Fails with `WouldBlock` if another process holds the lock for all of `timeout`.
-    fn take(&self, name: &str, timeout: Duration) -> io::Result<File> {
+    fn wait_for_lock(&self, name: &str, timeout: Duration) -> io::Result<File> {
         let (file, began) = (self.file(name)?, Instant::now());
         loop {
             match file.try_lock() {

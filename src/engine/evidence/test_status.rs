@@ -233,7 +233,7 @@ impl TestTracker {
         }
     }
 
-    /// Unlike the turn's card, this stays the same when the user dismisses that.
+    /// What is known of the session's claim that its tests pass. Dismissing the turn's card does not change it.
     pub fn claim_of(&self, key: &SessionKey) -> TestClaim {
         match self.sessions.get(key).filter(|tests| tests.inputs.claim.is_some()) {
             Some(tests) if tests.contradiction.is_some() => TestClaim::Contradicted,

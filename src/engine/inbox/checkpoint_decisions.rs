@@ -43,11 +43,11 @@ impl Inbox<'_> {
                 plan.at,
             ))
         });
-        let leaves = works.open_waiver_requests().map(|waiver_request| {
+        let waivers = works.open_waiver_requests().map(|waiver_request| {
             (&waiver_request.reference, Ask::Waiver(waiver_request.waiver.clone()), None, waiver_request.at)
         });
         plan.into_iter()
-            .chain(leaves)
+            .chain(waivers)
             .map(|(reference, ask, hash, at)| self.of_ask(reference, &ask, hash, at, self.messages.clone()))
             .collect()
     }
@@ -71,7 +71,7 @@ impl Inbox<'_> {
             Request::Plan(Proposal { text, file: Some(file.clone()), modes: Vec::new(), is_checkpoint: true })
         };
         let request = self
-            .memory
+            .cache
             .request(format!("file {reference} {:?}", Stamp::of(file)), || read_plan(file).ok().map(plan));
         let request = request.unwrap_or_else(|| Arc::new(plan(String::new())));
         let now = if let Request::Plan(plan) = &*request { digest(&plan.text) } else { String::new() };

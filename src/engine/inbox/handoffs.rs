@@ -55,7 +55,7 @@ impl Inbox<'_> {
         let progress = self.session.progress.as_ref().filter(|_| self.is_near_compaction())?;
         let fresh = progress.handoff.as_ref().filter(|handoff| is_fresh(handoff, &self.session.context));
         let note = fresh.and_then(|handoff| {
-            self.memory.request(format!("note {:?}", Stamp::of(&handoff.file)), || {
+            self.cache.request(format!("note {:?}", Stamp::of(&handoff.file)), || {
                 Some(Request::Context { note: Some(files::read_text(&handoff.file).ok()?) })
             })
         });
@@ -106,7 +106,7 @@ impl Outbox {
             &session.key.stored(),
             session.progress.as_ref().map_or(0, |progress| progress.compactions),
         );
-        let is_first = claims(cx, &name);
+        let is_first = try_claim(cx, &name);
         let author = if is_first { Author::Ostler { name, purpose: None } } else { Author::Composed(None) };
         self.send(cx, &session.key, message, record.by(author))
     }
@@ -117,7 +117,7 @@ impl Outbox {
         for session in &snapshot.sessions {
             let is_free = matches!(session.status.state, State::Working | State::Idle { asks: false });
             for Due { notice, name, is_ready } in due_notices(cx, snapshot, session) {
-                if is_free && is_ready && self.retries.is_due(&name, cx.now) && claims(cx, &name) {
+                if is_free && is_ready && self.retries.is_due(&name, cx.now) && try_claim(cx, &name) {
                     effects.extend(self.send_notice(cx, session, notice, &name));
                 }
                 wanted.push(name);
@@ -196,9 +196,9 @@ fn due_notices(cx: &Context, snapshot: &Snapshot, session: &Session) -> Vec<Due>
     due
 }
 
-fn claims(cx: &mut Context, deed: &str) -> bool {
-    cx.store.read(|store| store.claimed_at(deed)).is_none()
-        && cx.store.write_if_healthy(|store| store.claim_once(deed, cx.now)) == Some(true)
+fn try_claim(cx: &mut Context, name: &str) -> bool {
+    cx.store.read(|store| store.claimed_at(name)).is_none()
+        && cx.store.write_if_healthy(|store| store.claim_once(name, cx.now)) == Some(true)
 }
 
 fn handoff_request(session: &Session) -> Result<Message> {

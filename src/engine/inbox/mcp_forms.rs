@@ -27,7 +27,7 @@ impl Inbox<'_> {
                 continue;
             };
             let read = || Some(self.session.key.home.agent.profile().hook?.parse(payload)?.0.request().0);
-            let Some(request) = self.memory.request(reference.to_owned(), read) else { continue };
+            let Some(request) = self.cache.request(reference.to_owned(), read) else { continue };
             let why = match &*request {
                 Request::McpForm(form) if form.takes_yes_or_no() => Unanswerable::NoHook,
                 _ => Unanswerable::Unsupported,

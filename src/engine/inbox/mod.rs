@@ -107,9 +107,9 @@ impl Decisions {
             lacks_setup |= unheld == Unanswerable::NotSetUp && cx.config.mailboxes.is_none();
             let messages = message_route(&cx.config, key.home.agent, live);
             let hooks = hooks.iter().filter(|row| row.waiting.session == name).collect();
-            let memory = self.requests.entry(key).or_default();
+            let cache = self.requests.entry(key).or_default();
             let mut decisions =
-                Inbox { session, sources, hooks, unheld, messages, drift, cx, memory }.decisions();
+                Inbox { session, sources, hooks, unheld, messages, drift, cx, cache }.decisions();
             if live.process.host == Host::Editor {
                 decisions.iter_mut().for_each(point_to_editor);
             }

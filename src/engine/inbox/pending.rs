@@ -71,13 +71,13 @@ pub struct Inbox<'a> {
     pub messages: Route,
     pub drift: Option<Arc<Request>>,
     pub cx: &'a Context,
-    pub memory: &'a mut RequestCache,
+    pub cache: &'a mut RequestCache,
 }
 
 impl Inbox<'_> {
     pub fn decisions(mut self) -> Vec<Decision> {
-        self.memory.earlier = std::mem::take(&mut self.memory.known);
-        self.memory.settles_at = None;
+        self.cache.earlier = std::mem::take(&mut self.cache.known);
+        self.cache.settles_at = None;
         let state = self.session.status.state;
         if state == State::Working
             && self.hooks.is_empty()
@@ -107,7 +107,7 @@ impl Inbox<'_> {
             self.with_standing(self.with_history(decision), &answers)
         };
         let decisions = found.into_iter().filter_map(finish).collect();
-        self.memory.earlier.clear();
+        self.cache.earlier.clear();
         decisions
     }
 
@@ -134,7 +134,7 @@ impl Inbox<'_> {
                     self.session.key.home.agent.profile().hook?.parse(&text)?.0.request();
                 Some(Known { request: Arc::new(request), subagent })
             };
-            asking.extend(self.memory.recall(format!("hook {}", row.id), read).map(|known| (row, known)));
+            asking.extend(self.cache.recall(format!("hook {}", row.id), read).map(|known| (row, known)));
         }
         asking.retain(|(row, _)| row.waiting.hides_dialog || self.has_dialog());
         let open = self.sources.open_calls();
@@ -256,13 +256,13 @@ impl Inbox<'_> {
             }
             _ => return None,
         };
-        let likeliest = self.sources.evidence().likeliest(wait, |call| !is_answered(answers, &call.id));
+        let likeliest = self.sources.state_inputs().likeliest(wait, |call| !is_answered(answers, &call.id));
         let more_may_come = likeliest.is_none()
             || !is_certain
             || matches!(self.unheld, Unanswerable::NoHook | Unanswerable::Unsupported);
         let settled = status.since.filter(|_| more_may_come).map(|since| since + SETTLE_DELAY);
-        self.memory.settles_at = settled.filter(|at| *at > self.cx.now && *at - self.cx.now <= SETTLE_DELAY);
-        if self.memory.settles_at.is_some() {
+        self.cache.settles_at = settled.filter(|at| *at > self.cx.now && *at - self.cx.now <= SETTLE_DELAY);
+        if self.cache.settles_at.is_some() {
             return None;
         }
         // A question that no call asks comes from the agent itself or from an MCP server.
@@ -312,7 +312,7 @@ impl Inbox<'_> {
                 &open.call.id,
             )
         };
-        let request = self.memory.request(format!("call {}", open.call.id), read);
+        let request = self.cache.request(format!("call {}", open.call.id), read);
         let request = request.unwrap_or_else(|| Arc::new(Request::unseen(&open.call.label)));
         let mut decision =
             self.new_decision(&open.call.id, request, open.mark.at, Route::Closed(unanswerable));
@@ -331,8 +331,7 @@ impl Inbox<'_> {
             Some(Request::Plan(Proposal { text, ..plan.clone() }))
         };
         let Some(stamp) = Stamp::of(file) else { return decision };
-        let Some(on_disk) = self.memory.request(format!("file {} {stamp:?}", decision.reference), read)
-        else {
+        let Some(on_disk) = self.cache.request(format!("file {} {stamp:?}", decision.reference), read) else {
             return decision;
         };
         match &*on_disk {
@@ -375,7 +374,7 @@ impl Inbox<'_> {
             })
         };
         let reference = format!("plan {offset}");
-        let request = self.memory.request(reference.clone(), read)?;
+        let request = self.cache.request(reference.clone(), read)?;
         Some(self.new_decision(&reference, request, transcript.turn_changed, self.messages.clone()))
     }
 
@@ -397,12 +396,12 @@ impl Inbox<'_> {
             // Older agent versions record no end of turn, so a question is the only sign that the turn ended.
             (State::Idle { .. }, Turn::Over(Ending::Finished)) | (State::Idle { asks: true }, _) => {
                 let is_listed = |offset| transcript.aside.open.iter().any(|(.., mark)| mark.offset == offset);
-                let word = transcript.last_message.as_ref().filter(|word| !is_listed(word.mark.offset))?;
+                let last = transcript.last_message.as_ref().filter(|last| !is_listed(last.mark.offset))?;
                 let read = || {
-                    Some(Request::Turn { message: word.text.clone(), asks: transcript.question().is_some() })
+                    Some(Request::Turn { message: last.text.clone(), asks: transcript.question().is_some() })
                 };
                 // A rewritten transcript can have another message at the same offset.
-                self.memory.request(format!("word {:?} {}", word.mark, word.text.len()), read)?
+                self.cache.request(format!("word {:?} {}", last.mark, last.text.len()), read)?
             }
             _ => return None,
         };

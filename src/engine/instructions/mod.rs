@@ -74,13 +74,13 @@ impl InstructionFiles {
     }
 
     /// Makes the next poll reload the stack on screen and recheck those of live sessions.
-    pub fn forget(&mut self) {
+    pub fn invalidate(&mut self) {
         (self.is_outdated, self.last_live_check) = (true, None);
     }
 
     pub fn set_index(&mut self, index: Arc<IndexSnapshot>) {
         self.index = Some(index);
-        self.forget();
+        self.invalidate();
     }
 
     pub fn is_open(&self) -> bool {
@@ -174,7 +174,7 @@ impl InstructionFiles {
 
     pub(super) fn serve(&mut self, cx: &mut Context, command: InstructionsCommand) -> Result<Vec<Effect>> {
         if !matches!(command, InstructionsCommand::KeepUnsaved { .. } | InstructionsCommand::Plan(_)) {
-            self.forget();
+            self.invalidate();
         }
         Ok(match command {
             InstructionsCommand::Show(stack_key) => {
@@ -217,7 +217,7 @@ impl InstructionFiles {
     }
 
     pub(super) fn on_changed(&mut self, cx: &mut Context, updates: Vec<Update>, effects: &mut Vec<Effect>) {
-        self.forget();
+        self.invalidate();
         for update in updates {
             if let Update::Instructions(InstructionsUpdate::Saved { path, raw }) = &update {
                 // Record the saved state, so that only a later change counts as someone else's.

@@ -153,7 +153,7 @@ fn lock_edits(cx: &mut Context) -> Result<File> {
         _ => Failure::refused(format!("cannot write in {folder}, so no undo could be kept: {error}")),
     })?;
     cx.store.write(|_| Ok(()))?;
-    let is_whole = |changeset: Changeset| {
+    let keep_or_roll_back = |changeset: Changeset| {
         let is_done = changeset.is_done();
         if !is_done {
             changeset.roll_back();
@@ -161,12 +161,12 @@ fn lock_edits(cx: &mut Context) -> Result<File> {
         is_done
     };
     while let Some((id, changeset)) = recorded(cx, ChangeStage::Making, &[])? {
-        let stage = is_whole(changeset).then_some(ChangeStage::Made);
+        let stage = keep_or_roll_back(changeset).then_some(ChangeStage::Made);
         cx.store.write(|store| store.set_stage(id, stage))?;
     }
     for direction in [Direction::Undo, Direction::Redo] {
         while let Some((id, changeset)) = recorded(cx, direction.stages()[1], &[])? {
-            settle(cx, id, direction, is_whole(direction.steps_for(changeset)))?;
+            settle(cx, id, direction, keep_or_roll_back(direction.steps_for(changeset)))?;
         }
     }
     Ok(lock)

@@ -70,7 +70,7 @@ struct PendingLaunch {
     since: Option<Time>,
     pane: Option<(PaneAddress, u32)>,
     /// When the pane was last captured. `None` while a capture is running.
-    looked: Option<Time>,
+    captured_at: Option<Time>,
     remark: Remark,
 }
 
@@ -168,10 +168,10 @@ fn start_in_pane(
 impl Launches {
     fn begin(&mut self, cx: &Context, goal: Goal, step: LaunchStep) -> Effect {
         self.last += 1;
-        let (request, looked) = (cx.request, Some(Time::default()));
+        let (request, captured_at) = (cx.request, Some(Time::default()));
         self.open.insert(
             self.last,
-            PendingLaunch { goal, request, since: None, pane: None, looked, remark: None },
+            PendingLaunch { goal, request, since: None, pane: None, captured_at, remark: None },
         );
         cx.job(Task::Launch(self.last, step))
     }
@@ -302,7 +302,7 @@ impl Launches {
                 return None;
             }
             (Progress::PaneCaptured(screen), Goal::Start { launch, .. }) => {
-                pending.looked = Some(cx.now);
+                pending.captured_at = Some(cx.now);
                 let ((pane, pid), product) = (pending.pane.as_ref()?, launch.home.agent.product());
                 if process::running(*pid).is_none() {
                     let lines = screen.lines().map(str::trim).filter(|line| !line.is_empty());
@@ -342,7 +342,7 @@ impl Launches {
             );
         }
         let mut claimed = BTreeSet::new();
-        self.open.retain(|id, PendingLaunch { goal, request, since, pane, looked, remark }| {
+        self.open.retain(|id, PendingLaunch { goal, request, since, pane, captured_at, remark }| {
             let Some(age) = since.map(|since| cx.now - since) else { return true };
             effects.push(Effect::WakeAt(cx.now + POLL_INTERVAL));
             let mut new_name = None;
@@ -356,11 +356,11 @@ impl Launches {
                 Goal::Stop(..) => return true,
                 Goal::Start { launch, others, .. } => {
                     let is_alive = pane.as_ref().is_none_or(|(_, pid)| process::running(*pid).is_some());
-                    let is_it = |session: &&Session| {
+                    let is_launched = |session: &&Session| {
                         is_launched_session(session, launch, others, pane.as_ref().map(|(_, pid)| *pid))
                             && !claimed.contains(&session.key)
                     };
-                    match (snapshot.sessions.iter().find(is_it).filter(|_| is_alive), pane.clone()) {
+                    match (snapshot.sessions.iter().find(is_launched).filter(|_| is_alive), pane.clone()) {
                         (Some(_), _) if age < STARTUP_DELAY => return true,
                         (Some(session), _)
                             if let Options::Adopted(adoption) = &launch.options
@@ -376,7 +376,7 @@ impl Launches {
                         }
                         (Some(session), _) => {
                             claimed.insert(session.key.clone());
-                            let verb = arrived(cx, launch, &session.key);
+                            let verb = record_start(cx, launch, &session.key);
                             let folder = cx.display_path(&launch.folder);
                             let report = format!("{verb} {} in {folder}", session.key.id);
                             let remark = remark.take().or_else(|| withheld_reply(launch));
@@ -390,9 +390,9 @@ impl Launches {
                                 .hint(format!("`{} agents` may say why", launch.home.agent.name())))
                         }
                         (None, Some((pane, _)))
-                            if looked.is_some_and(|at| cx.now - at >= POLL_INTERVAL * 2) =>
+                            if captured_at.is_some_and(|at| cx.now - at >= POLL_INTERVAL * 2) =>
                         {
-                            *looked = None;
+                            *captured_at = None;
                             effects.push(cx.job(Task::Launch(*id, LaunchStep::Capture(pane))));
                             return true;
                         }
@@ -500,7 +500,7 @@ fn is_launched_session(
 }
 
 /// Updates the store and the draft after a successful launch, and returns the verb for the report.
-fn arrived(cx: &mut Context, launch: &Launch, session: &SessionKey) -> &'static str {
+fn record_start(cx: &mut Context, launch: &Launch, session: &SessionKey) -> &'static str {
     if let Options::Adopted(adoption) = &launch.options {
         adoption::finish(cx, session, adoption);
         return "Adopted";

@@ -21,7 +21,7 @@ pub const ARGUMENT: &str = "index-in-background";
 /// The indexer holds a lock on this file in the cache for as long as it runs.
 const LOCK: &str = "indexer.lock";
 /// The most unread bytes that a command indexes itself.
-const BRIEF: u64 = 32 * MB;
+const FOREGROUND_LIMIT: u64 = 32 * MB;
 /// Longer than SQLite's sleep between two tries for a lock, so that other processes get their turn between slices.
 const PAUSE: Duration = Duration::from_millis(120);
 const NICENESS: i32 = 10;
@@ -40,7 +40,7 @@ pub(super) fn attempt(config: &EngineConfig) -> Result<Attempt> {
         return Ok(Attempt::InBackground);
     }
     let mut index = Index::open(&config.cache)?;
-    let indexed = index.finish_within(&config.homes, BRIEF);
+    let indexed = index.finish_within(&config.homes, FOREGROUND_LIMIT);
     Ok(match indexed.with_context(|| history::advice_on_failure(&config.cache))? {
         indexed if indexed.is_complete() => Attempt::Complete(indexed),
         _ if !index.is_in_memory && start(config).is_ok() => Attempt::InBackground,

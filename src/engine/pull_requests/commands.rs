@@ -13,7 +13,7 @@ impl PullRequests {
         match command {
             PullCommand::Follow(_, is_wanted) => {
                 cx.store.write(|store| store.set_github_consent(is_wanted))?;
-                self.looked = None;
+                self.checked_at = None;
                 cx.done(match is_wanted {
                     true => "Pull requests are now followed. `watch = false` under [github] stops that",
                     false => "Pull requests are not followed. `watch = true` under [github] starts that",

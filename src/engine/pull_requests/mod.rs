@@ -30,7 +30,7 @@ pub(super) use fetching::fetch_now;
 pub use hand_over::Resumption;
 
 /// How often the branches are checked for a push, which reads a few files for each.
-const LOOK_INTERVAL: TimeDelta = TimeDelta::seconds(3);
+const CHECK_INTERVAL: TimeDelta = TimeDelta::seconds(3);
 
 #[derive(Default)]
 pub struct PullRequests {
@@ -42,7 +42,7 @@ pub struct PullRequests {
     /// The repository of each live session's folder.
     repositories: HashMap<PathBuf, PathBuf>,
     has_gh: Option<bool>,
-    looked: Option<Time>,
+    checked_at: Option<Time>,
     has_read_history: bool,
     waiting: Vec<hand_over::Waiting>,
 }
@@ -182,11 +182,11 @@ impl PullRequests {
     fn begin_round(&mut self, cx: &mut Context, snapshot: &Snapshot) -> Option<Effect> {
         let now = cx.now;
         if self.following(cx) != Following::On
-            || self.looked.is_some_and(|at| (now - at).abs() < LOOK_INTERVAL)
+            || self.checked_at.is_some_and(|at| (now - at).abs() < CHECK_INTERVAL)
         {
             return None;
         }
-        self.looked = Some(now);
+        self.checked_at = Some(now);
         self.remember_sessions(cx, snapshot);
         if cx.config.mailboxes.is_some() || !self.pacing.allows(now) {
             return None;

@@ -46,7 +46,7 @@ impl Freshness {
     ) -> Vec<usize> {
         let plan = current(reviews, Subject::Plan).filter(|round| self.has_plan_changed(cx, session, round));
         let code = current(reviews, Subject::Code).filter(|round| {
-            cx.mode == RunMode::Once && self.take_turn(cx, session) && !is_as_reviewed(round)
+            cx.mode == RunMode::Once && self.claim_tree_read(cx, session) && !is_as_reviewed(round)
         });
         plan.into_iter().chain(code).map(|round| round.id).collect()
     }
@@ -65,7 +65,7 @@ impl Freshness {
     }
 
     /// Whether the session's working tree is due to be read. If so, it counts as read now.
-    fn take_turn(&mut self, cx: &Context, session: &SessionKey) -> bool {
+    fn claim_tree_read(&mut self, cx: &Context, session: &SessionKey) -> bool {
         // A one-shot command may still be reading the transcript, so the file's length is used.
         let length = cx.reader(session).map_or(0, |reader| reader.fold().position() + reader.backlog());
         let is_due = self.trees.get(session).is_none_or(|(at, earlier)| {
@@ -86,7 +86,7 @@ impl Freshness {
         }
         let mut reviewed = (snapshot.sessions.iter())
             .filter_map(|session| Some((&session.key, current(super::shown(session)?, Subject::Code)?)));
-        let (session, round) = reviewed.find(|(session, _)| self.take_turn(cx, session))?;
+        let (session, round) = reviewed.find(|(session, _)| self.claim_tree_read(cx, session))?;
         self.is_checking = true;
         Some(cx.job(Task::Review(ReviewTask::CheckTree(session.clone(), Box::new(round.clone())))))
     }

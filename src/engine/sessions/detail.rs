@@ -168,14 +168,14 @@ pub fn timeline(
     let mut timeline = transcript.timeline.clone();
     reviews.iter().for_each(|reviews| reviews.add_to_timeline(&mut timeline));
     for StoredAnswer { reference, description, at, .. } in answers {
-        let too_late = if transcript.answered_in_terminal.contains(reference) {
+        let prefix = if transcript.answered_in_terminal.contains(reference) {
             "Too late, after an answer in the terminal. "
         } else if transcript.open_calls.iter().any(|(call, _)| call.id == *reference) {
             "Sent, with no result yet. "
         } else {
             ""
         };
-        timeline.insert(*at, EntryKind::Answer, format!("{too_late}{description}"));
+        timeline.insert(*at, EntryKind::Answer, format!("{prefix}{description}"));
     }
     timeline
 }

@@ -29,7 +29,7 @@ impl Branches {
         }
     }
 
-    pub fn take(&mut self, folder: PathBuf, name: Option<String>) {
+    pub fn on_read(&mut self, folder: PathBuf, name: Option<String>) {
         self.0.entry(folder).and_modify(|branch| (branch.name, branch.is_running) = (name, false));
     }
 

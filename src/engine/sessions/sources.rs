@@ -32,7 +32,7 @@ impl<'a> Sources<'a> {
         self.reader.map_or(&NO_TRANSCRIPT, |reader| &reader.fold().transcript)
     }
 
-    pub fn evidence(&self) -> StateInputs<'a> {
+    pub fn state_inputs(&self) -> StateInputs<'a> {
         // An agent reports itself busy for as long as it has a teammate in a pane, even an idle one.
         let is_idle = self.live.reported == Reported::Busy
             && self.subagents.is_empty()
@@ -57,7 +57,7 @@ impl<'a> Sources<'a> {
     }
 
     pub fn open_calls(&self) -> Vec<OpenCall<'a>> {
-        self.evidence().open_calls()
+        self.state_inputs().open_calls()
     }
 
     /// Returns the transcript path of a subagent, or of the session itself for `None`.

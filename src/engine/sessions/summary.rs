@@ -52,7 +52,7 @@ pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, config: &Engin
     let sources = live.map(|live| Sources::new(live, reader));
     let sides = sources.as_ref().map_or(&[][..], |sources| &sources.subagents);
     let status = match &sources {
-        Some(sources) => sources.evidence().status(),
+        Some(sources) => sources.state_inputs().status(),
         None => Status { state: State::Ended, activity: None, since: transcript.last_record },
     };
 

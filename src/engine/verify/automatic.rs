@@ -18,8 +18,8 @@ use crate::engine::{Context, Effect, RunMode};
 use crate::store::verifications::VerificationRow;
 
 /// Automatic verifications wait while this many are running, so that many sessions do not overload the machine.
-const AT_ONCE: usize = 2;
-const DONE: &str = "done fixed implemented finished complete completed ready";
+const AUTOMATIC_LIMIT: usize = 2;
+const DONE_WORDS: &str = "done fixed implemented finished complete completed ready";
 
 #[derive(Default)]
 pub struct Turns {
@@ -69,7 +69,7 @@ impl Turns {
             // A turn that changed something and asks nothing claims to be done, whatever its words.
             let has_new_work =
                 last_activity(cx, key).is_some_and(|mark| mark.at > row.as_ref().map(|row| row.began));
-            let says_done = words(&last.text).any(|word| is_among(DONE, &word));
+            let says_done = words(&last.text).any(|word| is_among(DONE_WORDS, &word));
             let is_claim = claims_tests_pass(&last.text)
                 || (has_new_work && (!asks || says_done))
                 || (says_done && !asks);
@@ -94,7 +94,8 @@ impl Verifications {
     pub(super) fn start_automatic(&mut self, cx: &mut Context, effects: &mut Vec<Effect>) {
         let snapshot = cx.snapshot();
         for (key, row) in std::mem::take(&mut self.automatic.due) {
-            let Some(session) = snapshot.session(&key).filter(|_| self.running.len() < AT_ONCE) else {
+            let Some(session) = snapshot.session(&key).filter(|_| self.running.len() < AUTOMATIC_LIMIT)
+            else {
                 continue;
             };
             // If this fails, another dashboard has taken the turn, or the store's problem is shown.

@@ -23,7 +23,7 @@ use crate::system::process;
 use crate::verify::{Spec, session_command};
 
 /// The most verifications that one process runs. Each takes one of the threads of the background jobs.
-const AT_ONCE: usize = 4;
+const MOST_RUNNING: usize = 4;
 
 /// What a verification of a session would test.
 pub struct Target {
@@ -120,7 +120,10 @@ impl Verifications {
                 bail!(Failure::refused("the session ran no test command to offer").hint(project.advice(cx)))
             }
         }
-        ensure!(self.running.len() < AT_ONCE, "{AT_ONCE} verifications are running; wait for one to end");
+        ensure!(
+            self.running.len() < MOST_RUNNING,
+            "{MOST_RUNNING} verifications are running; wait for one to end"
+        );
         let row = cx.store.read(|store| store.verification_row(&session.key.stored()));
         self.begin(cx, target, row.as_ref(), false).map(Started::Run)
     }

@@ -16,7 +16,7 @@ use crate::hosts::wire::{self, CommandLine, Envelope, LINE_LIMIT, Note, ToHost};
 use crate::system::supervisor;
 
 /// Starts a line that asks for consent. No other output has it, because control characters are removed from that.
-const QUESTION_MARK: char = '\u{5}';
+const QUESTION_PREFIX: char = '\u{5}';
 const YES: &str = "yes\n";
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
 /// A command whose caller has gone gets this long to finish, so that it does not leave a message half typed.
@@ -31,7 +31,7 @@ pub fn read_command_line() -> Result<CommandLine> {
 
 /// In the command's process: asks the user at the caller's terminal.
 pub fn ask_caller(question: &str) -> Result<bool> {
-    writeln!(io::stdout(), "{QUESTION_MARK}{}", question.replace('\n', " "))?;
+    writeln!(io::stdout(), "{QUESTION_PREFIX}{}", question.replace('\n', " "))?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
     Ok(answer == YES)
@@ -68,15 +68,15 @@ fn relay(server: &mut Server, child: &mut Child, line: &CommandLine) -> Result<(
     input.write_all(&wire::line(line)?)?;
     loop {
         let status = child.try_wait()?;
-        let (printed, complaints) = (available(&mut output), available(&mut errors));
+        let (printed, error_lines) = (available(&mut output), available(&mut errors));
         let (questions, printed): (Vec<_>, Vec<_>) =
-            printed.into_iter().partition(|line| line.starts_with(QUESTION_MARK));
-        let is_idle = printed.is_empty() && complaints.is_empty();
-        let lines = [(false, printed), (true, complaints)].into_iter().flat_map(|(is_error, lines)| {
+            printed.into_iter().partition(|line| line.starts_with(QUESTION_PREFIX));
+        let is_idle = printed.is_empty() && error_lines.is_empty();
+        let lines = [(false, printed), (true, error_lines)].into_iter().flat_map(|(is_error, lines)| {
             lines.into_iter().map(move |line| Note::Printed { is_error, line })
         });
         // A question comes after whatever the user needs to read for it.
-        let questions = questions.into_iter().map(|line| Note::Question(line.replace(QUESTION_MARK, "")));
+        let questions = questions.into_iter().map(|line| Note::Question(line.replace(QUESTION_PREFIX, "")));
         lines.chain(questions).try_for_each(|note| server.output.note(note))?;
         if let Some(status) = status {
             let code = status.code().and_then(|code| u8::try_from(code).ok());
