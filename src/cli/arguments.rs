@@ -13,7 +13,7 @@ use crate::domain::identity::Agent;
 use crate::hook::Checkpoint;
 
 const ID: &str = "A decision's id from `ostler inbox`, or the start of one";
-const SESSION: &str = "A session's name or repository, or the start of its id";
+pub const SESSION: &str = "A session's name or repository, or the start of its id";
 const CYCLE: &str = "FILE lists the scenarios, in TOML:
   test = [\"pytest\", \"{scenario}\"]
   off_limits = [\"tests/**\"]

@@ -26,6 +26,8 @@ use crate::text::diff;
 use crate::text::units::{thousands, tilde};
 use crate::tui::wording;
 
+pub const HOW_TO_UNDO: &str = "`ostler instructions undo` reverts this change.";
+
 pub fn run(engine_config: EngineConfig, command: Instructions, output: &Output<'_>) -> Result<ExitCode> {
     // This needs no session and no store, so a commit hook does not wait for them.
     if let Instructions::Check { folders, project: true, .. } = &command {
@@ -166,7 +168,7 @@ fn list_projects(survey: &Survey, output: &Output<'_>) -> Result<()> {
 
 pub fn apply(runner: &mut InstructionsRunner, changeset: &Changeset, output: &Output<'_>) -> Result<()> {
     output.line(runner.make(changeset)?)?;
-    output.line("`ostler instructions undo` reverts this change.")
+    output.line(HOW_TO_UNDO)
 }
 
 pub fn steps(changeset: &Changeset, with_diffs: bool, home: &Path) -> Vec<String> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use clap::Args;
 
-use super::instructions::steps;
+use super::instructions::{HOW_TO_UNDO, steps};
 use super::output::{Output, show_progress};
 use crate::engine::oneshot::instructions::InstructionsRunner;
 use crate::engine::oneshot::pruning::Direction;
@@ -57,7 +57,7 @@ pub fn plan(runner: &mut InstructionsRunner, options: PlanOptions, output: &Outp
         output.lines(steps(&plan.changeset, true, home))?;
     }
     match made {
-        Some(report) => output.lines([report, "`ostler instructions undo` reverts this change.".to_owned()]),
+        Some(report) => output.lines([report, HOW_TO_UNDO.to_owned()]),
         None if has_moves => {
             output.line("Nothing has changed. --diff shows the change, and --apply makes it.")
         }

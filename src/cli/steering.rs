@@ -6,6 +6,7 @@ use anyhow::{Context, Error, Result, ensure};
 use chrono::Local;
 use clap::{ArgGroup, Subcommand};
 
+use super::arguments::SESSION;
 use super::inbox::tell;
 use super::output::{Output, columns};
 use crate::config::EngineConfig;
@@ -23,8 +24,6 @@ use crate::protocol::{Command, Failure};
 use crate::system::clock;
 use crate::text::escape::visible;
 use crate::text::units::count;
-
-const SESSION: &str = "A session's name or repository, or the start of its id";
 
 #[derive(Debug, Subcommand)]
 pub enum SteeringArguments {

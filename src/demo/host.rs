@@ -7,10 +7,10 @@ use tempfile::TempDir;
 
 use super::scene::{Busy, Scene};
 use super::sessions::minutes;
-use super::{DemoHome, cannot_write, write};
+use super::{DemoHome, cannot_write, temporary_home, write};
 use crate::agents::claude::fake::FakeSession;
+use crate::config::Config;
 use crate::config::hosts::{HostConfig, Transport};
-use crate::config::{Config, Environment};
 use crate::domain::identity::Agent;
 use crate::domain::machine::Machine;
 use crate::system::supervisor;
@@ -36,8 +36,8 @@ pub struct DemoHost {
 impl DemoHost {
     pub fn stage() -> Result<Self> {
         let stage = || {
-            let home = tempfile::Builder::new().prefix("ostler-demo-").tempdir()?;
-            let stage = DemoHome(Environment::at(home.path()));
+            let home = temporary_home()?;
+            let stage = DemoHome::at(home.path());
             std::fs::create_dir_all(stage.mailboxes())?;
             let root = stage.repository("zlib", "main")?;
             write(&root.join("CLAUDE.md"), INSTRUCTIONS)?;
@@ -55,7 +55,7 @@ impl DemoHost {
     /// Advances the sessions on another thread while `serve` runs with this machine's config.
     pub fn play_during(mut self, user: &Config, serve: impl FnOnce(Config) -> Result<()>) -> Result<()> {
         let config = super::config_at(self.home.path(), user);
-        let mailboxes = DemoHome(Environment::at(self.home.path())).mailboxes();
+        let mailboxes = DemoHome::at(self.home.path()).mailboxes();
         super::play_during(
             |is_step| {
                 self.scenes.iter_mut().try_for_each(|scene| {

@@ -53,8 +53,8 @@ impl Demo {
     /// Creates the home, with one session in each project. Between them, these show every kind of card.
     pub fn stage() -> Result<Self> {
         let stage = || {
-            let home = tempfile::Builder::new().prefix("ostler-demo-").tempdir()?;
-            let stage = DemoHome(Environment::at(home.path()));
+            let home = temporary_home()?;
+            let stage = DemoHome::at(home.path());
             projects::populate(&stage)?;
             history::populate(&stage)?;
             issues::stage(&stage.mailboxes())?;
@@ -67,7 +67,7 @@ impl Demo {
 
     /// Adds the other sessions that `ostler demo` shows, so that each project has several.
     pub fn add_more_sessions(&mut self) -> Result<()> {
-        let home = DemoHome(Environment::at(self.home.path()));
+        let home = DemoHome::at(self.home.path());
         self.sessions.scenes.extend(more_sessions::enter(&home).with_context(cannot_write)?);
         worktrees::populate(&home).with_context(cannot_write)?;
         Ok(())
@@ -75,7 +75,7 @@ impl Demo {
 
     /// Gives two of those other sessions a pull request.
     pub fn add_pull_requests(&self) -> Result<()> {
-        pull_requests::populate(&DemoHome(Environment::at(self.home.path()))).with_context(cannot_write)
+        pull_requests::populate(&DemoHome::at(self.home.path())).with_context(cannot_write)
     }
 
     /// A config with the user's theme and keys, but with the demo's folders.
@@ -153,6 +153,10 @@ fn play_during<T>(
     })
 }
 
+fn temporary_home() -> io::Result<TempDir> {
+    tempfile::Builder::new().prefix("ostler-demo-").tempdir()
+}
+
 fn cannot_write() -> String {
     let temp = std::env::temp_dir();
     format!("cannot write the demo's files in {}; set TMPDIR to a folder with room", temp.display())
@@ -166,6 +170,10 @@ fn write(path: &Path, text: &str) -> io::Result<()> {
 struct DemoHome(Environment);
 
 impl DemoHome {
+    fn at(home: &Path) -> Self {
+        Self(Environment::at(home))
+    }
+
     fn home(&self, agent: Agent) -> PathBuf {
         self.0.agent_home(agent)
     }

@@ -125,7 +125,7 @@ impl App {
         }
     }
 
-    /// Whether keys go to a dialog, the editor or the filter, instead of triggering actions.
+    /// Whether keys go to a dialog, the editor, the filter or an agent, instead of triggering actions.
     pub fn takes_text(&self) -> bool {
         self.is_passing() || self.text_input().is_some()
     }
@@ -139,11 +139,6 @@ impl App {
             }
             other => other == Some(TextInput::Editor),
         }
-    }
-
-    /// Whether the user's keys are text, for a field or for an agent.
-    pub(super) fn is_typing(&self) -> bool {
-        self.is_passing() || self.text_input().is_some()
     }
 
     fn text_input(&self) -> Option<TextInput> {

@@ -19,8 +19,12 @@ impl App {
         lines: Vec<String>,
         choices: Vec<(String, Vec<Command>)>,
     ) {
-        let choices = choices.into_iter().map(Choice::issuing).collect();
-        let menu = Menu { title: title.into(), is_read: lines.is_empty(), lines, choices, cursor: 0 };
+        self.open_confirmation(title.into(), lines, choices.into_iter().map(Choice::issuing).collect());
+    }
+
+    /// Opens a menu that takes no choice until all of `lines` have been on screen.
+    pub(crate) fn open_confirmation(&mut self, title: String, lines: Vec<String>, choices: Vec<Choice>) {
+        let menu = Menu { title, is_read: lines.is_empty(), lines, choices, cursor: 0 };
         self.layers.open(Dialog::Menu(menu));
     }
 
@@ -28,8 +32,7 @@ impl App {
         if choices.is_empty() {
             return self.show_error("there is nothing to choose from");
         }
-        let menu = Menu { title: title.to_owned(), is_read: true, lines: Vec::new(), choices, cursor: 0 };
-        self.layers.open(Dialog::Menu(menu));
+        self.open_confirmation(title.to_owned(), Vec::new(), choices);
     }
 
     pub(crate) fn open_input(&mut self, title: &str, text: &str, kind: InputKind) {
@@ -147,8 +150,10 @@ impl App {
         }
     }
 
+    /// `None` if there is no draft, or if it is empty.
     pub(crate) fn stored_draft(&self, key: &DraftKey) -> Option<String> {
-        self.drafts.get(key).or(self.list.snapshot.drafts.get(&key.stored())).cloned()
+        let draft = self.drafts.get(key).or(self.list.snapshot.drafts.get(&key.stored()));
+        draft.filter(|text| !text.is_empty()).cloned()
     }
 
     pub(crate) fn keep_draft(&mut self, key: DraftKey, text: String) {

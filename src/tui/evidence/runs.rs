@@ -47,10 +47,7 @@ fn add_failures(text: &mut Text, run: &TestRun, cells: usize) {
     let (indent, bar) = (Row::blank(INDENT), Row::blank(INDENT).text("│ ", Role::Faint));
     for test in &run.score.failures {
         let mut rows = Row::of(&test.name, Role::Strong).hanging(&indent, cells);
-        let output = test.output.lines();
-        let output =
-            output.flat_map(|line| Row::of(line, Role::Base).wrapped(cells.saturating_sub(bar.width())));
-        rows.extend(Row::prefixed(output.collect(), &bar, &bar));
+        rows.extend(Row::quoted(test.output.lines().map(|line| Row::of(line, Role::Base)), &bar, cells));
         text.add_stop(rows, None);
     }
     let named = run.score.failures.len();

@@ -14,7 +14,7 @@ use crate::tui::dialog::state::InputKind;
 use crate::tui::inbox::state::{Card, Drawn};
 use crate::tui::instructions::state::InstructionsScreen;
 use crate::tui::layer::UiLayer;
-use crate::tui::widgets::{Canvas, Row, Target, fitting, inset, narrow};
+use crate::tui::widgets::{Canvas, Row, Target, fitting, inset, key_hint, narrow};
 
 const GAP: usize = 3;
 /// The first hints, such as the answers to a card, outlast those of the palette and of quitting.
@@ -31,12 +31,14 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Position> 
                 .clipped(cells / 2);
         let cursor = Position::new(area.x + narrow(typed.width()), area.y);
         let back = if app.filter().is_empty() { "back" } else { "clear" };
-        canvas.row(area, &typed.spread(hint("enter", "keep").gap(GAP).then(hint("esc", back)), cells));
+        canvas
+            .row(area, &typed.spread(key_hint("enter", "keep").gap(GAP).then(key_hint("esc", back)), cells));
         return Some(cursor);
     }
     if let Some(keys) = fixed_keys(app) {
-        let bar =
-            |count| Row::joined(keys[..count].iter().map(|(key, label)| hint(key, label)), &Row::blank(GAP));
+        let bar = |count| {
+            Row::joined(keys[..count].iter().map(|(key, label)| key_hint(key, label)), &Row::blank(GAP))
+        };
         canvas.row(area, &fitting((1..=keys.len()).rev().map(bar), cells));
         return None;
     }
@@ -87,10 +89,6 @@ fn fixed_keys(app: &App) -> Option<Vec<(&'static str, &'static str)>> {
     })
 }
 
-fn hint(keys: &str, meaning: &str) -> Row {
-    Row::of(keys, Role::Key).gap(1).text(meaning, Role::Muted)
-}
-
 fn on_instructions_screen(app: &App, instructions: &InstructionsScreen) -> Vec<(Row, Action)> {
     use Action::*;
     let in_mode: &[Action] = match instructions.pruning {
@@ -113,7 +111,7 @@ fn on_instructions_screen(app: &App, instructions: &InstructionsScreen) -> Vec<(
         [(Palette, "commands"), (Help, "help"), (Quit, "quit")]
             .map(|(action, label)| (action, label.to_owned())),
     )
-    .filter_map(|(action, meaning)| Some((hint(&app.keymap.label(action)?, &meaning), action)))
+    .filter_map(|(action, meaning)| Some((key_hint(&app.keymap.label(action)?, &meaning), action)))
     .collect()
 }
 
@@ -259,13 +257,15 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         let keys: Vec<String> = actions.iter().filter_map(|action| app.keymap.label(*action)).collect();
         // A slash between two brackets would read as a key itself.
         let joint = if keys.iter().any(|key| key.contains(char::is_alphanumeric)) { "/" } else { " " };
-        (!keys.is_empty()).then(|| (hint(&keys.join(joint), meaning), action))
+        (!keys.is_empty()).then(|| (key_hint(&keys.join(joint), meaning), action))
     };
     let digits = match app.card().map_or(0, Card::options) {
         _ if covered || app.pane.file.is_some() => None,
-        _ if app.checklist_has_digits() => Some(hint("1-4", "evidence")),
+        _ if app.checklist_has_digits() => Some(key_hint("1-4", "evidence")),
         0 => None,
-        options => Some(hint(&format!("1-{options}"), detour_if(Card::sends_on_digit).unwrap_or("choose"))),
+        options => {
+            Some(key_hint(&format!("1-{options}"), detour_if(Card::sends_on_digit).unwrap_or("choose")))
+        }
     };
     let digits = digits.map(|hint| (hint, Action::Read));
     digits.into_iter().chain(wanted.into_iter().filter_map(offer).unique_by(|(_, action)| *action)).collect()

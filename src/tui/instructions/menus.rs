@@ -97,8 +97,7 @@ impl App {
         let home = Some(&shown.home).filter(|home| home.machine.is_local()).or(own);
         let here = home.map(|home| StackKey { home: home.clone(), folder: self.folder.clone() });
         let known = live.chain(here).unique().map(|key| {
-            let machine = &key.home.machine;
-            let folder = machine.qualify(&tilde(&key.folder, self.user_home_on(machine)));
+            let folder = self.path_on(&key.home.machine, &key.folder);
             let label = format!("{folder} ({})", key.home.agent.name());
             Choice::new(label, |app| app.visit(key))
         });

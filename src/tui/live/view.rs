@@ -11,7 +11,7 @@ use crate::domain::session::Session;
 use crate::text::escape::sanitize;
 use crate::tui::app::App;
 use crate::tui::detail::state::View;
-use crate::tui::widgets::{Canvas, Panel, Row, Text, fitting, inset, narrow, split};
+use crate::tui::widgets::{Canvas, Panel, Row, Text, fitting, inset, key_hint, narrow, split};
 
 /// The most rows of a notice that are shown below the screen.
 const NOTICE_ROWS: usize = 3;
@@ -68,10 +68,11 @@ pub fn draw_passing(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
     canvas.scrolled(body, &rows, passing.scroll);
     app.paint_live_screen(canvas, inset(body), shown);
 
-    let hint = |key: &str, meaning| Row::of(key, Role::Key).gap(1).text(meaning, Role::Muted);
-    let back = hint(&app.keymap.label(Action::TakeKeys).unwrap_or_default(), "take the keyboard back");
-    let scroll =
-        passing.scroll.overflows().then(|| back.clone().gap(3).then(hint("alt-pageup/pagedown", "scroll")));
+    let back = key_hint(&app.keymap.label(Action::TakeKeys).unwrap_or_default(), "take the keyboard back");
+    let scroll = passing
+        .scroll
+        .overflows()
+        .then(|| back.clone().gap(3).then(key_hint("alt-pageup/pagedown", "scroll")));
     below.push(fitting(scroll.into_iter().chain([back]), inset(rest).width.into()));
     canvas.rows(inset(rest), &below);
     app.live.passing = Some(passing);

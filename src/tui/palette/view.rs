@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use ratatui::layout::Rect;
-use ratatui::style::{Modifier, Style};
+use ratatui::style::Modifier;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::entries::{Availability, Entry, Item};
@@ -67,8 +67,7 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, screen: Rect) {
     canvas.targets.add(whole, Target::Text);
     if matches!(palette.purpose, Purpose::Commands) {
         // The screen fades, so that its cursor does not compete with the palette's. The key bar stays.
-        let faded =
-            Style::reset().patch(canvas.theme.style(Role::Base)).patch(canvas.theme.style(Role::Muted));
+        let faded = canvas.style_alone(Role::Muted);
         canvas.buffer.set_style(split(screen, screen.height.saturating_sub(1)).0, faded);
     }
     canvas.clear(whole);

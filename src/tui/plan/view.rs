@@ -153,8 +153,7 @@ fn placed_rows(Placed { comment, entry, answer }: &Placed<'_>, cells: usize) -> 
         Some(Answer::Missing) => Some(Row::of("Not answered: no change was found for it.", Role::Attention)),
     };
     let bar = Row::of("    ┃ ", Role::Muted);
-    let note = note.map(|note| note.wrapped(cells.saturating_sub(bar.width()))).unwrap_or_default();
-    [comment_rows(comment, cells), Row::prefixed(note, &bar, &bar)].concat()
+    [comment_rows(comment, cells), Row::quoted(note, &bar, cells)].concat()
 }
 
 /// The rows of an entry's removed text, and those of its present text.

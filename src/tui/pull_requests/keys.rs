@@ -15,7 +15,7 @@ use crate::protocol::Command;
 use crate::protocol::pull_requests::{Merge, PullCommand};
 use crate::protocol::worktrees::CleanTarget;
 use crate::tui::app::App;
-use crate::tui::dialog::state::{Choice, Dialog, Menu};
+use crate::tui::dialog::state::Choice;
 use crate::tui::layer::UiLayer;
 use crate::tui::pages::state::Page;
 
@@ -153,7 +153,7 @@ impl App {
             "It uses about a twentieth of your hourly allowance at most.".to_owned(),
         ];
         let title = "Follow pull requests through gh?".to_owned();
-        self.layers.open(Dialog::Menu(Menu { title, lines, choices, cursor: 0, is_read: false }));
+        self.open_confirmation(title, lines, choices);
     }
 
     fn confirm_merge(&mut self, session: SessionKey, pull: Arc<PullRequest>) {
@@ -183,6 +183,6 @@ impl App {
         // A second press of the key that opened this dialog must not merge, so the cursor starts on a way out.
         let choices = [Choice::new("Not now", |_| ())].into_iter().chain(choices).collect();
         let title = format!("Merge #{} {}?", pull.number, pull.title);
-        self.layers.open(Dialog::Menu(Menu { title, lines, choices, cursor: 0, is_read: false }));
+        self.open_confirmation(title, lines, choices);
     }
 }

@@ -101,6 +101,5 @@ fn thread(thread: &Thread, cells: usize) -> Vec<Row> {
 
 fn quoted(text: &str, cells: usize) -> Vec<Row> {
     let bar = Row::of("    │ ", Role::Faint);
-    let rows = |line| Row::of(visible(line), Role::Base).wrapped(cells.saturating_sub(bar.width()));
-    Row::prefixed(text.lines().flat_map(rows).collect(), &bar, &bar)
+    Row::quoted(text.lines().map(|line| Row::of(visible(line), Role::Base)), &bar, cells)
 }

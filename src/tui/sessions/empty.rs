@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use crate::config::keys::Action;
 use crate::config::theme::Role;
 use crate::domain::identity::Agent;
-use crate::text::units::{count, series, tilde};
+use crate::text::units::{count, series};
 use crate::tui::app::App;
 use crate::tui::widgets::{Canvas, Panel, Row, inset, split};
 
@@ -35,12 +35,7 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
         rows.extend([Row::of(headline, Role::Strong), Row::default(), Row::of("Looked in", Role::Muted)]);
         for home in &snapshot.looked_in {
             let agent = Row::blank(2).cell(home.agent.product(), 13, Role::Muted);
-            rows.push(
-                agent.text(
-                    home.machine.qualify(&tilde(&home.path, app.user_home_on(&home.machine))),
-                    Role::Base,
-                ),
-            );
+            rows.push(agent.text(app.path_on(&home.machine, &home.path), Role::Base));
         }
         let is_listed = |agent: &Agent| snapshot.looked_in.iter().any(|home| home.agent == *agent);
         let agents = series(Agent::ALL.into_iter().filter(is_listed).map(Agent::name), "or");

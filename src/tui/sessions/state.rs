@@ -68,6 +68,11 @@ impl List {
             .collect()
     }
 
+    /// The item's session, or all sessions of its folded project.
+    pub fn sessions_of(&self, item: &Item) -> Vec<&Session> {
+        self.session_of(item).map_or_else(|| self.sessions_in(&self.project_of(item)), |one| vec![one])
+    }
+
     /// The sessions that have a decision in the inbox.
     pub fn sessions_in_inbox(&self) -> impl Iterator<Item = &Session> {
         self.inbox_sessions.iter().map(|index| &self.snapshot.sessions[*index])

@@ -33,9 +33,7 @@ pub fn render(timeline: &Timeline, now: DateTime<FixedOffset>, cells: usize) -> 
         let bar = Row::blank(lead.width()).text("│ ", Role::Faint);
         let lines =
             moment.words.iter().flat_map(|words| words.lines()).filter(|line| !line.trim().is_empty());
-        let rows =
-            lines.flat_map(|line| Row::of(line, Role::Muted).wrapped(cells.saturating_sub(bar.width())));
-        text.rows.extend(Row::prefixed(rows.collect(), &bar, &bar));
+        text.rows.extend(Row::quoted(lines.map(|line| Row::of(line, Role::Muted)), &bar, cells));
     }
     text
 }

@@ -253,13 +253,7 @@ fn activity(app: &App, session: &Session) -> Option<String> {
 fn out_of_view(app: &App, above: &[Line], below: &[Line]) -> Row {
     let sessions = |lines: &[Line]| -> Vec<&Session> {
         let items = lines.iter().filter(|line| matches!(line, Line::First(_))).filter_map(|line| line.item());
-        let of_item = |index: usize| {
-            let item = &app.list.items()[index];
-            app.list
-                .session_of(item)
-                .map_or_else(|| app.list.sessions_in(&app.list.project_of(item)), |one| vec![one])
-        };
-        items.flat_map(of_item).collect()
+        items.flat_map(|index| app.list.sessions_of(&app.list.items()[index])).collect()
     };
     let (above, below) = (sessions(above), sessions(below));
     let numbers = [("↑", above.len()), ("↓", below.len())].into_iter().filter(|(_, number)| *number > 0);

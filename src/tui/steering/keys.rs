@@ -140,7 +140,7 @@ impl App {
             format!("{} {title}: {}", if result.is_ok() { "✓" } else { "✗" }, outcome(result))
         });
         // A list would capture the keys that the user is typing.
-        if self.is_typing() {
+        if self.takes_text() {
             let text = lines.collect::<Vec<_>>().join(" ");
             return if failed > 0 { self.show_error(&text) } else { self.notify(&text) };
         }

@@ -20,12 +20,8 @@ impl App {
 
     /// The sessions that the list shows, with those of its folded projects.
     pub(super) fn listed_sessions(&self) -> Vec<SessionKey> {
-        let of_item = |item| match self.list.session_of(item) {
-            Some(session) => vec![session],
-            None => self.list.sessions_in(&self.list.project_of(item)),
-        };
-        let sessions = self.list.items().iter().flat_map(of_item).filter(|session| session.cycle.is_none());
-        sessions.map(|session| session.key.clone()).collect()
+        let sessions = self.list.items().iter().flat_map(|item| self.list.sessions_of(item));
+        sessions.filter(|session| session.cycle.is_none()).map(|session| session.key.clone()).collect()
     }
 
     pub(super) fn toggle_mark(&mut self, session: SessionKey) {

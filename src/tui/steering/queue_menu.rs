@@ -47,10 +47,10 @@ impl App {
         let offer = |id| {
             let (key, name) = (session.key.clone(), title(session));
             let (edit, reply) = (DraftKey::Edit(key.clone(), id), DraftKey::Reply(key.clone()));
-            let text = self.stored_draft(&edit).filter(|text| !text.is_empty())?;
+            let text = self.stored_draft(&edit)?;
             Some(Choice::new(format!("Your unsaved edit: {}", preview(&text)), move |app| {
-                let parts = app.stored_draft(&reply).into_iter().chain([text]);
-                app.keep_draft(reply, parts.filter(|part| !part.is_empty()).join("\n\n"));
+                let joined = app.stored_draft(&reply).into_iter().chain([text]).join("\n\n");
+                app.keep_draft(reply, joined);
                 app.keep_draft(edit, String::new());
                 app.write_to_queue(key, &name);
             }))
@@ -69,7 +69,7 @@ impl App {
     fn offer_changes(&mut self, session: &SessionKey, message: &QueuedMessage) {
         let (id, key) = (message.id, session.clone());
         let draft = DraftKey::Edit(key.clone(), id);
-        let unsaved = self.stored_draft(&draft).filter(|text| !text.is_empty());
+        let unsaved = self.stored_draft(&draft);
         let label = if unsaved.is_some() { "Go on with your unsaved edit" } else { "Edit it" };
         let text = unsaved.unwrap_or_else(|| message.text.clone());
         let edit = Choice::new(label, move |app| {

@@ -86,7 +86,5 @@ fn test_rows(test: &CheckedTest, widest: usize, cells: usize) -> Vec<Row> {
 
 fn quoted(output: &str, cells: usize) -> Vec<Row> {
     let bar = Row::blank(2).text("│ ", Role::Faint);
-    let rows =
-        output.lines().flat_map(|line| Row::of(line, Role::Base).wrapped(cells.saturating_sub(bar.width())));
-    Row::prefixed(rows.collect(), &bar, &bar)
+    Row::quoted(output.lines().map(|line| Row::of(line, Role::Base)), &bar, cells)
 }

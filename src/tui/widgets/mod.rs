@@ -63,6 +63,10 @@ pub fn fitting(choices: impl IntoIterator<Item = Row>, cells: usize) -> Row {
     last.clipped(cells)
 }
 
+pub fn key_hint(keys: &str, meaning: &str) -> Row {
+    Row::of(keys, Role::Key).gap(1).text(meaning, Role::Muted)
+}
+
 pub fn title_rule(text: &str, cells: usize) -> Row {
     let title = Row::of("─ ", Role::Faint).text(text, Role::Strong).gap(1).clipped(cells);
     let rest = cells - title.width();

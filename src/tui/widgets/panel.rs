@@ -72,7 +72,7 @@ impl Canvas<'_> {
     }
 
     /// The role's style, without whatever style the cell had before.
-    fn style_alone(&self, role: Role) -> Style {
+    pub fn style_alone(&self, role: Role) -> Style {
         Style::reset().patch(self.theme.style(Role::Base)).patch(self.theme.style(role))
     }
 }

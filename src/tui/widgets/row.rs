@@ -125,6 +125,12 @@ impl Row {
         Self::prefixed(self.wrapped(cells.saturating_sub(lead.width())), lead, &Self::blank(lead.width()))
     }
 
+    /// Wraps each of `lines`, and puts `bar` before every row.
+    pub fn quoted(lines: impl IntoIterator<Item = Self>, bar: &Self, cells: usize) -> Vec<Self> {
+        let room = cells.saturating_sub(bar.width());
+        Self::prefixed(lines.into_iter().flat_map(|line| line.wrapped(room)).collect(), bar, bar)
+    }
+
     /// Puts `first` before the first of `rows`, and `later` before each of the others.
     pub fn prefixed(rows: Vec<Self>, first: &Self, later: &Self) -> Vec<Self> {
         let prefixes = [first].into_iter().chain(std::iter::repeat(later));

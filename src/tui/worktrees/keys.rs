@@ -1,11 +1,12 @@
 //! The keys of the Worktrees page, and the key that cleans a session's worktree.
 
+use super::view::{ignored_names, removal_lines};
 use crate::config::keys::Action;
 use crate::domain::machine::Machine;
 use crate::domain::worktree::{CleanProposal, Worktree};
 use crate::protocol::Command;
 use crate::protocol::worktrees::{CleanTarget, WorktreeCommand};
-use crate::text::units::{count, disk_size, tilde};
+use crate::text::units::{count, disk_size};
 use crate::tui::app::App;
 use crate::tui::dialog::state::{Choice, Dialog, Menu};
 use crate::tui::layer::UiLayer;
@@ -99,26 +100,19 @@ impl App {
             return self.show_error("Nothing was removed, because you were typing");
         }
         let size = disk_size(removals.iter().filter_map(|worktree| worktree.size).sum());
-        let path = |Worktree { machine, path, .. }: &Worktree| {
-            machine.qualify(&tilde(path, self.user_home_on(machine)))
-        };
-        let ignored = |worktree: &Worktree| {
-            Some(worktree.ignored_in_brief().join(", ")).filter(|names| !names.is_empty())
-        };
+        let path = |worktree: &Worktree| self.path_on(&worktree.machine, &worktree.path);
         let (title, lines, choice): (_, Vec<String>, _) = match &removals[..] {
             [] if kept.is_empty() => return self.hint("No worktree is merged"),
             [] => return self.show_error(&kept.join(". ")),
             [one] => {
-                let ignored = ignored(one).map(|names| format!("These ignored files are deleted: {names}"));
                 let choice = match one.live_sessions().next() {
                     Some(_) => "Stop the session and remove the worktree",
                     None => "Remove the worktree",
                 };
-                let lines = one.consequences().into_iter().chain(ignored).collect();
-                (format!("Remove {}? It holds {size}", path(one)), lines, choice)
+                (format!("Remove {}? It holds {size}", path(one)), removal_lines(one), choice)
             }
             several => {
-                let line = |worktree: &Worktree| match ignored(worktree) {
+                let line = |worktree: &Worktree| match ignored_names(worktree) {
                     Some(names) => format!("{}, with the ignored {names}", path(worktree)),
                     None => path(worktree),
                 };
@@ -133,12 +127,8 @@ impl App {
             app.issue(Command::Worktrees(WorktreeCommand::Clean(removals)));
         });
         let lines = lines.into_iter().chain(stays).collect();
-        self.layers.open(Dialog::Menu(Menu {
-            title,
-            lines,
-            choices: vec![remove],
-            cursor: 0,
-            is_read: false,
-        }));
+        // Even with no lines, the title must be on screen before a removal.
+        let menu = Menu { title, lines, choices: vec![remove], cursor: 0, is_read: false };
+        self.layers.open(Dialog::Menu(menu));
     }
 }

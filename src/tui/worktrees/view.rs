@@ -120,6 +120,16 @@ fn widths(all: &[Worktree], cells: usize) -> [usize; 5] {
     widths.map(|own| own.min(limit))
 }
 
+pub(super) fn ignored_names(worktree: &Worktree) -> Option<String> {
+    Some(worktree.ignored_in_brief().join(", ")).filter(|names| !names.is_empty())
+}
+
+/// What removing the worktree would do.
+pub(super) fn removal_lines(worktree: &Worktree) -> Vec<String> {
+    let ignored = ignored_names(worktree).map(|names| format!("These ignored files are deleted: {names}"));
+    worktree.consequences().into_iter().chain(ignored).collect()
+}
+
 fn detail_rows(worktree: &Worktree, cells: usize) -> Vec<Row> {
     let refusals = worktree.refusals();
     let (heading, role, lines) = match worktree.size {
@@ -128,15 +138,7 @@ fn detail_rows(worktree: &Worktree, cells: usize) -> Vec<Row> {
             ("It cannot be removed yet:", Role::Strong, sentences.collect())
         }
         None => ("Looking for nested repositories…", Role::Muted, Vec::new()),
-        Some(_) => {
-            let ignored = Some(worktree.ignored_in_brief().join(", ")).filter(|names| !names.is_empty());
-            let ignored = ignored.map(|names| format!("These ignored files are deleted: {names}"));
-            (
-                "It can be removed.",
-                Role::Success,
-                worktree.consequences().into_iter().chain(ignored).collect(),
-            )
-        }
+        Some(_) => ("It can be removed.", Role::Success, removal_lines(worktree)),
     };
     let bullet = Row::of("  • ", Role::Muted);
     let rows =

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use super::list::List;
 use super::{OpenPreview, SkillOrder};
 use crate::config::keys::Action;
-use crate::instructions::relocate::check_name;
 use crate::instructions::skills;
 use crate::instructions::stack::LayerScope;
 use crate::protocol::instructions::{InstructionsCommand, StackView};
 use crate::protocol::upkeep::{Change, Query, SkillAction, UpkeepCommand, UpkeepUpdate};
 use crate::tui::app::{App, Request};
+use crate::tui::instructions::menus::valid_name;
 use crate::tui::instructions::state::{Entry, InstructionsScreen};
 
 /// The items that a page key passes in a comparison.
@@ -186,8 +186,7 @@ impl App {
             (Action::SwitchSkill, _) => SkillAction::Disable,
             _ => {
                 self.ask(&format!("New name for {name}"), &name, move |app, text| {
-                    check_name(text.trim()).map_err(|error| error.to_string())?;
-                    let action = SkillAction::Rename(text.trim().to_owned());
+                    let action = SkillAction::Rename(valid_name(text)?);
                     app.issue_upkeep(UpkeepCommand::Plan(Change::Skill { path: path.clone(), action }));
                     Ok(())
                 });

@@ -126,7 +126,7 @@ impl App {
         }
         let (message, field, sentences) = (message.to_owned(), Field::new(""), SentenceIndex::default());
         let mut lesson = Lesson { message, field, target: None, sentences, closes_screen };
-        let stored = self.stored_draft(&lesson.draft_key()).filter(|text| !text.is_empty());
+        let stored = self.stored_draft(&lesson.draft_key());
         lesson.field.paste(stored.as_deref().unwrap_or(draft));
         if let Some(screen) = self.instructions_mut() {
             screen.stack_view.iter().for_each(|view| lesson.follow(&view.stack));

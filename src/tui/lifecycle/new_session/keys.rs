@@ -18,7 +18,7 @@ impl App {
     pub(crate) fn open_form_on(&mut self, machine: &Machine) {
         let Some(home) = self.homes_on(machine).first().cloned() else { return };
         self.new_session.form.take_if(|form| form.home.machine != *machine);
-        let draft_of = |key: DraftKey| Some((self.stored_draft(&key).filter(|text| !text.is_empty())?, key));
+        let draft_of = |key: DraftKey| Some((self.stored_draft(&key)?, key));
         let found = self.homes_on(machine).iter().cloned().map(DraftKey::Task).find_map(draft_of);
         let (task, draft) = found.unwrap_or((String::new(), DraftKey::Task(home.clone())));
         let kept = self.new_session.form.take().filter(|form| !task.is_empty() && form.task.text() == task);

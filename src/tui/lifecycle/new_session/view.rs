@@ -226,7 +226,7 @@ impl Preview {
                 Some(quoted) => {
                     let (text, lead) =
                         (visible(quoted.strip_prefix(' ').unwrap_or(quoted)), Row::of("> ", Role::Muted));
-                    Row::prefixed(Row::of(text, Role::Base).wrapped(cells.saturating_sub(2)), &lead, &lead)
+                    Row::quoted([Row::of(text, Role::Base)], &lead, cells)
                 }
                 None => Row::of(visible(line), Role::Muted).wrapped(cells),
             };
