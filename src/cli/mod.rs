@@ -155,7 +155,6 @@ fn run_configured(config: Config, command: Option<CliCommand>) -> Result<ExitCod
         Some(CliCommand::Adopt { session, message, yes }) => {
             lifecycle::adopt(engine, &session, message, yes, &output)?
         }
-        Some(CliCommand::Init { .. } | CliCommand::Run { .. } | CliCommand::Serve(_)) => {}
         Some(CliCommand::Resume { session, .. }) => lifecycle::resume(engine, session, &output)?,
         Some(CliCommand::History { query, json }) => {
             lifecycle::history(engine, &query.join(" "), json, &output)?
@@ -166,7 +165,15 @@ fn run_configured(config: Config, command: Option<CliCommand>) -> Result<ExitCod
         Some(CliCommand::PullRequest(command)) => pull_requests::run(engine, command, &output)?,
         Some(CliCommand::Review(options)) => review::run(engine, options, &output)?,
         Some(CliCommand::Doctor) => return setup::doctor(&engine, &output),
-        Some(CliCommand::Completions { .. } | CliCommand::Manual | CliCommand::Checkpoint(_)) => {}
+        // `run` handles these before it calls this function.
+        Some(
+            CliCommand::Completions { .. }
+            | CliCommand::Manual
+            | CliCommand::Init { .. }
+            | CliCommand::Run { .. }
+            | CliCommand::Checkpoint(_)
+            | CliCommand::Serve(_),
+        ) => {}
     }
     Ok(ExitCode::SUCCESS)
 }

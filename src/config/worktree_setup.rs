@@ -35,11 +35,10 @@ pub fn resolve(
         .iter()
         .filter(|(_, table)| !table.worktree_copy.is_empty() || !table.worktree_setup.is_empty());
     used.map(|(folder, table)| {
-        let words = table.worktree_setup.clone();
         Ok(WorktreeSetup {
             project: source.folder(folder, environment)?,
             copy: table.worktree_copy.iter().map(inside).collect::<Result<_>>()?,
-            command: if words.is_empty() { words } else { environment.expand_program(words) },
+            command: environment.expand_program(table.worktree_setup.clone()),
         })
     })
     .collect()

@@ -235,7 +235,7 @@ impl App {
                 self.offer("Approve the plan, and then", Vec::new(), choices.collect());
             }
             (_, Request::Questions { .. }) if self.card()?.form.is_complete() => self.send_choices(),
-            (_, Request::Questions { .. }) => drop(self.inbox.card.as_mut()?.form.advance()),
+            (_, Request::Questions { .. }) => self.inbox.card.as_mut()?.form.advance(),
             _ => self.issue(Command::Answer { shown, answer: Answer::YES }),
         }
         Some(())

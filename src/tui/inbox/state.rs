@@ -134,11 +134,9 @@ pub struct Form {
 }
 
 impl Form {
-    /// Moves to the next question. Returns `false` if there is none.
-    pub fn advance(&mut self) -> bool {
-        let goes_on = self.current + 1 < self.chosen.len();
-        self.current += usize::from(goes_on);
-        goes_on
+    /// Moves to the next question, if there is one.
+    pub fn advance(&mut self) {
+        self.current += usize::from(self.current + 1 < self.chosen.len());
     }
 
     pub fn is_complete(&self) -> bool {

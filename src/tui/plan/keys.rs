@@ -146,7 +146,7 @@ impl App {
                 shown: self.plan_on_screen().map(|plan| Arc::clone(&plan.text)),
             }),
             Action::Principle => match &self.principles()[..] {
-                [only] => self.draft_principle(only)?,
+                [only] => self.draft_principle(only),
                 several => {
                     let choice =
                         |text: String| Choice::new(text.clone(), move |app| app.draft_principle(&text));

@@ -101,9 +101,8 @@ impl App {
     }
 
     /// Opens a draft that starts as `text`.
-    pub(crate) fn draft_principle(&mut self, text: &str) -> Option<()> {
+    pub(crate) fn draft_principle(&mut self, text: &str) {
         self.open_lesson(text, text);
-        Some(())
     }
 
     /// The message to draft a principle from. Unless the user has selected one, a session's rulings come first.

@@ -21,11 +21,11 @@ pub fn lay_out(screen: &mut InstructionsScreen, ui: &UiConfig, area: Rect) {
         return warnings::lay_out(screen, ui, area);
     }
     let cells = usize::from(inset(area).width);
-    let rows = match (&mut screen.overlay, screen.laid_out.take(), &screen.stack_view) {
-        (Some(Overlay::Editor(editor)), ..) => return editor.field.lay_out(split(inset(area), 2).1),
-        (_, Some((width, rows)), _) if width == cells => rows,
-        (Some(Overlay::Preview(preview)), ..) => self::preview(preview, ui, cells),
-        (Some(Overlay::Changes { title, diff }), ..) => {
+    let rows = match (&mut screen.overlay, screen.laid_out.take()) {
+        (Some(Overlay::Editor(editor)), _) => return editor.field.lay_out(split(inset(area), 2).1),
+        (_, Some((width, rows))) if width == cells => rows,
+        (Some(Overlay::Preview(preview)), _) => self::preview(preview, ui, cells),
+        (Some(Overlay::Changes { title, diff }), _) => {
             [vec![Row::of(title, Role::Strong)], verbatim::diff(diff, cells)].concat()
         }
         _ => return,

@@ -34,11 +34,10 @@ impl Preview {
 }
 
 impl IssuePicker {
-    /// Goes back from one issue to the list. Returns whether there was an issue to go back from.
-    pub fn go_back(&mut self) -> bool {
-        let (Self::Reading(_, list) | Self::Showing(_, list)) = self else { return false };
+    /// Goes back from one issue to the list.
+    pub fn go_back(&mut self) {
+        let (Self::Reading(_, list) | Self::Showing(_, list)) = self else { return };
         *self = list.take().map_or(Self::NotAsked, Self::Listed);
-        true
     }
 }
 
