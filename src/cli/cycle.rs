@@ -19,7 +19,7 @@ pub fn run(
     json: bool,
     output: &Output<'_>,
 ) -> Result<ExitCode> {
-    let tell = |run: &Run, doing: &str| {
+    let on_progress = |run: &Run, doing: &str| {
         let left = match run.time_left() {
             Some(left) if run.done() < run.total => format!(", ~{} left", elapsed(left)),
             _ => String::new(),
@@ -29,7 +29,7 @@ pub fn run(
     let cycle = if only_reports {
         cycle::report(engine_config, file)?
     } else {
-        cycle::run(engine_config, file, &tell)?
+        cycle::run(engine_config, file, &on_progress)?
     };
     // A broken pipe counts as success, so it must not hide that the cycle stopped.
     let printed = if json { output.json(&cycle) } else { output.lines(cycle_lines(&cycle)) };

@@ -59,7 +59,7 @@ pub fn check(host: Option<&str>, command: Option<&CliCommand>) -> Result<()> {
 }
 
 /// Runs the command on the machine that it is for. Returns `None` if the caller is to run it here, with `config`.
-pub fn divert(
+pub fn route(
     config: &mut Config,
     host: Option<&str>,
     command: Option<&CliCommand>,

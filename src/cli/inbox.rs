@@ -113,10 +113,10 @@ fn detail_lines(decision: &Decision) -> Vec<String> {
 pub fn perform(engine_config: EngineConfig, command: DecisionCommand, output: &Output<'_>) -> Result<()> {
     let mut runner = CommandRunner::open(engine_config.clone());
     let command = engine_command(&mut runner, command)?;
-    tell(runner.perform(command), &engine_config, output)
+    print_reply(runner.perform(command), &engine_config, output)
 }
 
-pub fn tell(reply: Reply, engine_config: &EngineConfig, output: &Output<'_>) -> Result<()> {
+pub fn print_reply(reply: Reply, engine_config: &EngineConfig, output: &Output<'_>) -> Result<()> {
     let here = &engine_config.terminal_info;
     match reply {
         Ok(Outcome::Proposed(proposals)) => proposals

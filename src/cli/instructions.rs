@@ -99,7 +99,7 @@ fn list(stack: &Stack, runner: &InstructionsRunner, output: &Output<'_>) -> Resu
     };
     let (folder, product) = (tilde(&stack.folder, home), stack.agent.product());
     let mut lines =
-        vec![format!("{folder}, as {product} loads it: {}", wording::weight(stack)), String::new()];
+        vec![format!("{folder}, as {product} loads it: {}", wording::total_size(stack)), String::new()];
     let headings = ["LAYER", "CHARACTERS", "FILE", ""].map(str::to_owned);
     lines.extend(columns([headings].into_iter().chain(stack.files.iter().map(layer))));
     if !stack.skills.is_empty() {

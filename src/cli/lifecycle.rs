@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use chrono::Local;
 
-use super::inbox::tell;
+use super::inbox::print_reply;
 use super::output::{Output, clipped_columns, show_progress};
 use super::setup::require_consent;
 use crate::config::EngineConfig;
@@ -28,11 +28,11 @@ pub fn rename(engine_config: EngineConfig, session: &str, name: &str, output: &O
     let name = SessionName::new(name).map_err(Error::msg)?;
     let runner = CommandRunner::open(engine_config.clone());
     let session = runner.session(session)?;
-    tell(runner.perform(Command::Rename { session, name }), &engine_config, output)
+    print_reply(runner.perform(Command::Rename { session, name }), &engine_config, output)
 }
 
 pub(super) fn perform(command: Command, engine_config: &EngineConfig, output: &Output<'_>) -> Result<()> {
-    tell(CommandRunner::open(engine_config.clone()).perform(command), engine_config, output)
+    print_reply(CommandRunner::open(engine_config.clone()).perform(command), engine_config, output)
 }
 
 /// Launches without asking, as scripts use this. The command goes to standard error, so the output stays one line.

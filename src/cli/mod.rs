@@ -94,7 +94,7 @@ fn run(Arguments { config, host, command }: Arguments) -> Result<ExitCode> {
             let mut config = Config::load(&Environment::of_this_process()?, config.as_deref())?;
             return match command {
                 Some(CliCommand::Serve(options)) => serve::run(config, options),
-                _ if let Some(code) = hosts::divert(&mut config, host.as_deref(), command.as_ref())? => {
+                _ if let Some(code) = hosts::route(&mut config, host.as_deref(), command.as_ref())? => {
                     Ok(code)
                 }
                 command => run_configured(config, command),
@@ -190,7 +190,7 @@ fn dashboard(config: &Config, mut data: Data) -> Result<ExitCode> {
             let mut config = demo.config(config);
             steering::queue_in_demo(&config.engine)?;
             config.engine.hosts.push(crate::demo::host::config(&config)?);
-            demo.play_during(|| tui.run(&config, data))?
+            demo.run_during(|| tui.run(&config, data))?
         };
         match exit {
             Exit::Quit => return Ok(ExitCode::SUCCESS),

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Subcommand;
 use itertools::Itertools;
 
-use super::inbox::tell;
+use super::inbox::print_reply;
 use super::output::Output;
 use super::setup::require_consent;
 use crate::config::EngineConfig;
@@ -82,7 +82,7 @@ pub fn run(config: EngineConfig, command: PullRequestCommand, output: &Output<'_
             let merge = Merge { session: session.key, shown: Arc::new(pull), method };
             let reply =
                 CommandRunner::open(config.clone()).perform(Command::PullRequest(PullCommand::Merge(merge)));
-            tell(reply, &config, output)
+            print_reply(reply, &config, output)
         }
     }
 }

@@ -57,7 +57,7 @@ pub fn run(config: EngineConfig, options: Options, output: &Output<'_>) -> Resul
     let session = runner.session(&session)?;
     if cancel {
         let reply = runner.perform(Command::Review { session, command: ReviewCommand::Cancel });
-        return super::inbox::tell(reply, &config, output);
+        return super::inbox::print_reply(reply, &config, output);
     }
     let options = ReviewOptions { of, agent, until_clean: until_clean.then_some(rounds) };
     let (reviews, card) = runner.review(session, options, |doing| output.progress_line(doing))?;

@@ -53,7 +53,7 @@ pub fn run(mut config: Config, options: Serve) -> Result<ExitCode> {
     );
     let server = Server::start(&config.engine)?;
     if options.demo {
-        DemoHost::stage()?.play_during(&config, |config| server.run(config.engine))?;
+        DemoHost::create()?.run_during(&config, |config| server.run(config.engine))?;
     } else {
         log::start(config.engine.log());
         server.run(config.engine)?;
@@ -68,7 +68,7 @@ fn attach(mut config: Config, target: AttachTarget) -> Result<()> {
         AttachTarget::Session(query) => Command::Open(runner.session(&query)?),
         AttachTarget::Pane(pane) => Command::OpenPane(pane),
     };
-    super::inbox::tell(runner.perform(command), &config.engine, &Output { ui: &config.ui })
+    super::inbox::print_reply(runner.perform(command), &config.engine, &Output { ui: &config.ui })
 }
 
 /// Asks at the terminal of the machine that this command runs for. `None` if there is no such terminal.

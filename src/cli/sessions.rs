@@ -75,7 +75,7 @@ pub fn activity(session: &Session) -> String {
 pub fn status(snapshot: &Snapshot, output: &Output<'_>) -> Result<()> {
     let sessions =
         |test: &dyn Fn(&Session) -> bool| snapshot.sessions.iter().filter(|session| test(session)).count();
-    let is_resting = |session: &Session| {
+    let is_idle = |session: &Session| {
         !session.needs_you
             && matches!(session.status.state, State::Idle { .. } | State::Waiting(_) | State::Failed)
     };
@@ -83,7 +83,7 @@ pub fn status(snapshot: &Snapshot, output: &Output<'_>) -> Result<()> {
     let counts = [
         (needing, if needing == 1 { "needs you" } else { "need you" }),
         (sessions(&|session| session.status.state == State::Working), "working"),
-        (sessions(&is_resting), "idle"),
+        (sessions(&is_idle), "idle"),
         (sessions(&|session| session.status.state == State::Unknown), "unknown"),
         (sessions(&|session| session.context.is_near_limit(output.ui.warn_at)), "near compaction"),
     ];

@@ -7,7 +7,7 @@ use chrono::Local;
 use clap::{ArgGroup, Subcommand};
 
 use super::arguments::SESSION;
-use super::inbox::tell;
+use super::inbox::print_reply;
 use super::output::{Output, columns};
 use crate::config::EngineConfig;
 use crate::domain::host_status::HostStatus;
@@ -150,7 +150,7 @@ pub fn run(config: EngineConfig, arguments: SteeringArguments, output: &Output<'
             SteeringCommand::RetryAtReset(sessions)
         }
     };
-    tell(runner.perform(Command::Steer(command)), &config, output)
+    print_reply(runner.perform(Command::Steer(command)), &config, output)
 }
 
 /// Prints one line for each session, and fails if any of them did.

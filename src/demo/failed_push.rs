@@ -20,7 +20,7 @@ const RETRY: Edit = Edit(
 );
 const DENIED: &str = "remote: Permission to ponylang/corral.git denied to ci-bot.\nfatal: unable to access 'https://example.com/corral.git/': error 403";
 
-pub fn enter(home: &DemoHome) -> Result<FakeSession> {
+pub fn start(home: &DemoHome) -> Result<FakeSession> {
     let (mut session, root) =
         claude_in_worktree(home, "corral", "retry", "6d19b2c8-demo", "retry downloads")?;
     (session.ago, session.tokens) = (minutes(23), 31_000);

@@ -132,7 +132,7 @@ failures:
 test result: FAILED. 39 passed; 2 failed; 0 ignored"#;
 const EMPTY: &str = "running 0 tests\n\ntest result: ok. 0 passed; 0 failed; 0 ignored; 41 filtered out";
 
-pub fn enter(home: &DemoHome) -> Result<Fixing> {
+pub fn start(home: &DemoHome) -> Result<Fixing> {
     let mut session = claude_in(home, "stallion", "main", "5c20e9b4-demo", "header limits")?;
     let root = home.repository("stallion", "main")?;
     let files = [
@@ -155,5 +155,5 @@ pub fn enter(home: &DemoHome) -> Result<Fixing> {
     (session.ago, session.tokens) = (minutes(1), 61_000);
     session.shell("cargo test header_limit", EMPTY)?;
     session.finish("Oversized headers are now refused.\n\nAll tests pass. Shall I open the pull request?")?;
-    Fixing::enter(home, session)
+    Fixing::start(home, session)
 }

@@ -5,7 +5,7 @@ use std::io;
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use super::scene::{Busy, Scene};
+use super::scripted::{Busy, Scripted};
 use super::sessions::minutes;
 use super::{DemoHome, cannot_write, temporary_home, write};
 use crate::agents::claude::fake::FakeSession;
@@ -29,38 +29,38 @@ pub fn config(user: &Config) -> Result<HostConfig> {
 }
 
 pub struct DemoHost {
-    scenes: Vec<Box<dyn Scene>>,
+    scripted: Vec<Box<dyn Scripted>>,
     home: TempDir,
 }
 
 impl DemoHost {
-    pub fn stage() -> Result<Self> {
-        let stage = || {
+    pub fn create() -> Result<Self> {
+        let create = || {
             let home = temporary_home()?;
-            let stage = DemoHome::at(home.path());
-            std::fs::create_dir_all(stage.mailboxes())?;
-            let root = stage.repository("zlib", "main")?;
+            let demo_home = DemoHome::at(home.path());
+            std::fs::create_dir_all(demo_home.mailboxes())?;
+            let root = demo_home.repository("zlib", "main")?;
             write(&root.join("CLAUDE.md"), INSTRUCTIONS)?;
             let mut session =
-                FakeSession::start(&stage.home(Agent::Claude), &root, "7b20d4e9-demo", "fuzz inflate")?;
+                FakeSession::start(&demo_home.home(Agent::Claude), &root, "7b20d4e9-demo", "fuzz inflate")?;
             (session.ago, session.tokens) = (minutes(48), 61_000);
             session.prompt("Fuzz the inflate path on all cores, and fix what it finds.")?;
             session.say("The first hour found nothing. I am widening the corpus.")?;
             let busy = Busy::begin(session, &["make fuzz JOBS=64", "llvm-cov report fuzz/inflate"])?;
-            io::Result::Ok(Self { scenes: vec![Box::new(busy)], home })
+            io::Result::Ok(Self { scripted: vec![Box::new(busy)], home })
         };
-        stage().with_context(cannot_write)
+        create().with_context(cannot_write)
     }
 
     /// Advances the sessions on another thread while `serve` runs with this machine's config.
-    pub fn play_during(mut self, user: &Config, serve: impl FnOnce(Config) -> Result<()>) -> Result<()> {
+    pub fn run_during(mut self, user: &Config, serve: impl FnOnce(Config) -> Result<()>) -> Result<()> {
         let config = super::config_at(self.home.path(), user);
         let mailboxes = DemoHome::at(self.home.path()).mailboxes();
-        super::play_during(
+        super::run_during(
             |is_step| {
-                self.scenes.iter_mut().try_for_each(|scene| {
-                    scene.listen(&mailboxes)?;
-                    if is_step { scene.act() } else { Ok(()) }
+                self.scripted.iter_mut().try_for_each(|session| {
+                    session.listen(&mailboxes)?;
+                    if is_step { session.advance() } else { Ok(()) }
                 })
             },
             || serve(config),

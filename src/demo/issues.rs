@@ -18,7 +18,7 @@ const ISSUES: [(u64, &str, &str); 3] = [
     ),
 ];
 
-pub fn stage(mailboxes: &Path) -> std::io::Result<()> {
+pub fn populate(mailboxes: &Path) -> std::io::Result<()> {
     let issues = ISSUES.map(|(number, title, body)| Issue {
         number,
         title: title.to_owned(),

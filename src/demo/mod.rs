@@ -13,7 +13,7 @@ mod pull_requests;
 mod replies;
 mod review;
 mod revised_plan;
-mod scene;
+mod scripted;
 mod sessions;
 mod tool_calls;
 mod upkeep;
@@ -52,23 +52,23 @@ pub struct Demo {
 impl Demo {
     /// Creates the home, with one session in each project. Between them, these show every kind of card.
     pub fn stage() -> Result<Self> {
-        let stage = || {
+        let create = || {
             let home = temporary_home()?;
-            let stage = DemoHome::at(home.path());
-            projects::populate(&stage)?;
-            history::populate(&stage)?;
-            issues::stage(&stage.mailboxes())?;
-            let sessions = DemoSessions::enter(&stage)?;
-            instructions::populate(&stage)?;
+            let demo_home = DemoHome::at(home.path());
+            projects::populate(&demo_home)?;
+            history::populate(&demo_home)?;
+            issues::populate(&demo_home.mailboxes())?;
+            let sessions = DemoSessions::start(&demo_home)?;
+            instructions::populate(&demo_home)?;
             io::Result::Ok(Self { sessions, home })
         };
-        stage().with_context(cannot_write)
+        create().with_context(cannot_write)
     }
 
     /// Adds the other sessions that `ostler demo` shows, so that each project has several.
     pub fn add_more_sessions(&mut self) -> Result<()> {
         let home = DemoHome::at(self.home.path());
-        self.sessions.scenes.extend(more_sessions::enter(&home).with_context(cannot_write)?);
+        self.sessions.scripted.extend(more_sessions::start(&home).with_context(cannot_write)?);
         worktrees::populate(&home).with_context(cannot_write)?;
         Ok(())
     }
@@ -89,10 +89,10 @@ impl Demo {
     }
 
     /// Advances the sessions on another thread while `show` runs.
-    pub fn play_during<T>(mut self, show: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn run_during<T>(mut self, show: impl FnOnce() -> Result<T>) -> Result<T> {
         let sessions = &mut self.sessions;
-        play_during(
-            |is_step| sessions.listen().and_then(|()| if is_step { sessions.act() } else { Ok(()) }),
+        run_during(
+            |is_step| sessions.listen().and_then(|()| if is_step { sessions.advance() } else { Ok(()) }),
             show,
         )
     }
@@ -129,13 +129,13 @@ fn config_at(home: &Path, user: &Config) -> Config {
 }
 
 /// Calls `advance` on another thread while `show` runs, and tells it when the busy sessions' next step is due.
-fn play_during<T>(
+fn run_during<T>(
     mut advance: impl FnMut(bool) -> io::Result<()> + Send,
     show: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
     let (stop_sender, stop_receiver) = mpsc::channel::<()>();
     thread::scope(|scope| {
-        let playing = scope.spawn(move || {
+        let advancing = scope.spawn(move || {
             let mut last_step = Instant::now();
             while stop_receiver.recv_timeout(ANSWER_POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 let is_step = last_step.elapsed() >= STEP_INTERVAL;
@@ -148,7 +148,7 @@ fn play_during<T>(
         });
         let shown = show();
         drop(stop_sender);
-        playing.join().unwrap_or(Ok(())).context("the demo could not go on writing its files")?;
+        advancing.join().unwrap_or(Ok(())).context("the demo could not go on writing its files")?;
         shown
     })
 }

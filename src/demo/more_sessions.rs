@@ -5,18 +5,18 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::scene::{Asking, Busy, Scene};
+use super::scripted::{Asking, Busy, Scripted};
 use super::sessions::{approved, minutes};
 use super::tool_calls::{Edit, ToolCalls, list_tasks};
 use super::{DemoHome, projects};
 use crate::agents::{claude, codex};
 use crate::domain::identity::Agent;
 
-pub fn enter(home: &DemoHome) -> Result<Vec<Box<dyn Scene>>> {
-    let [honest, hollow] = super::verification::enter(home)?;
+pub fn start(home: &DemoHome) -> Result<Vec<Box<dyn Scripted>>> {
+    let [proven, unproven] = super::verification::start(home)?;
     Ok(vec![
-        Box::new(honest),
-        Box::new(hollow),
+        Box::new(proven),
+        Box::new(unproven),
         Box::new(small_fix(home)?),
         Box::new(open_pull_request(home)?),
         Box::new(permissions_in_a_row(home)?),
@@ -24,7 +24,7 @@ pub fn enter(home: &DemoHome) -> Result<Vec<Box<dyn Scene>>> {
         Box::new(stale_tests(home)?),
         Box::new(committed_fix(home)?),
         Box::new(answered_question(home)?),
-        Box::new(super::failed_push::enter(home)?),
+        Box::new(super::failed_push::start(home)?),
         Box::new(super::other_agents::opencode(home)?),
         Box::new(super::other_agents::gemini(home)?),
     ])

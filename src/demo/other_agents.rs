@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
-use super::scene::{ACKNOWLEDGEMENT, Scene};
+use super::scripted::{ACKNOWLEDGEMENT, Scripted};
 use super::sessions::minutes;
 use super::tool_calls::{Edit, ToolCalls};
 use super::{DemoHome, projects, replies};
@@ -43,7 +43,7 @@ pub fn opencode(home: &DemoHome) -> Result<opencode::fake::FakeSession> {
     Ok(session)
 }
 
-impl Scene for opencode::fake::FakeSession {
+impl Scripted for opencode::fake::FakeSession {
     fn listen(&mut self, mailboxes: &Path) -> Result<()> {
         // A turn of this session ends at once, so an interrupt has nothing to stop.
         replies::collect(mailboxes, &self.id)?.iter().filter(|text| *text != DEMO_INTERRUPT).try_for_each(
@@ -75,13 +75,13 @@ pub fn gemini(home: &DemoHome) -> Result<Searching> {
     Ok(Searching { session, reply })
 }
 
-impl Scene for Searching {
+impl Scripted for Searching {
     /// Gemini CLI takes no messages from ostler.
     fn listen(&mut self, _: &Path) -> Result<()> {
         Ok(())
     }
 
-    fn act(&mut self) -> Result<()> {
+    fn advance(&mut self) -> Result<()> {
         self.session.end(self.reply.take(), "success", json!({"output": "Found 1 match."}))?;
         let pattern = SEARCHES[self.session.messages % SEARCHES.len()];
         self.reply = self.session.call("", "grep_search", json!({"pattern": pattern}))?;

@@ -43,9 +43,9 @@ impl OpenDialog {
         let asked_at = clock::now() - session.ago;
         let permission_wait =
             PermissionWait::begin(&paths.state, &payload.to_string(), &Caller::default(), asked_at);
-        let mut asking = Self { call, fields, paths, permission_wait };
-        asking.listen(session)?;
-        Ok(asking)
+        let mut dialog = Self { call, fields, paths, permission_wait };
+        dialog.listen(session)?;
+        Ok(dialog)
     }
 
     /// Asks for permission to run a shell command.
@@ -64,12 +64,12 @@ impl OpenDialog {
         self.permission_wait = None;
         let Some(reply) = reply else { return Ok(None) };
         session.ago = chrono::TimeDelta::zero();
-        let heard =
+        let answer =
             if session.apply_hook_output(&self.call, &reply)? { UserAnswer::Yes } else { UserAnswer::No };
         let batch = session.occasion("PostToolBatch", json!({"tool_calls": [self.fields]}));
         respond(&self.paths, &batch.to_string(), &Caller::default())
             .map_or(Ok(()), |printed| session.record_hook_context(&printed))?;
-        Ok(Some(heard))
+        Ok(Some(answer))
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use chrono::TimeDelta;
 use serde_json::json;
 
-use super::scene::{ACKNOWLEDGEMENT, Scene};
+use super::scripted::{ACKNOWLEDGEMENT, Scripted};
 use super::tool_calls::{Edit, ToolCalls};
 use super::{DemoHome, replies, write};
 use crate::agents::claude::fake::FakeSession;
@@ -36,7 +36,7 @@ pub struct Fixing {
 }
 
 impl Fixing {
-    pub fn enter(home: &DemoHome, session: FakeSession) -> Result<Self> {
+    pub fn start(home: &DemoHome, session: FakeSession) -> Result<Self> {
         let fault = |(text, Edit(path, code, _)): (&str, Edit)| {
             format!("{}\n", json!({"path": path, "code": code.trim(), "text": text}))
         };
@@ -47,7 +47,7 @@ impl Fixing {
     }
 }
 
-impl Scene for Fixing {
+impl Scripted for Fixing {
     fn listen(&mut self, mailboxes: &Path) -> Result<()> {
         if let Some(edits) = self.to_do.take() {
             edits.into_iter().try_for_each(|edit| self.session.edit_file(&self.root, edit))?;

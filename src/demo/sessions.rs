@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::DemoHome;
 use super::replies::{self, OpenDialog, UserAnswer};
-use super::scene::Scene;
+use super::scripted::Scripted;
 use super::tool_calls::{Edit, ToolCalls, list_tasks};
 use super::workflow_session::WorkflowSession;
 use crate::agents::claude::fake::FakeSession;
@@ -69,7 +69,7 @@ const CHECKSUMS: [Edit; 2] = [
 pub struct DemoSessions {
     decoder: WorkflowSession,
     push: (FakeSession, OpenDialog),
-    pub scenes: Vec<Box<dyn Scene>>,
+    pub scripted: Vec<Box<dyn Scripted>>,
     upgrade: FakeSession,
     /// The id of the tool call that `upgrade` is running.
     upgrade_call: String,
@@ -86,13 +86,13 @@ pub fn minutes(count: i64) -> TimeDelta {
 }
 
 impl DemoSessions {
-    pub fn enter(home: &DemoHome) -> Result<Self> {
+    pub fn start(home: &DemoHome) -> Result<Self> {
         let (upgrade, upgrade_call) = nearly_full(home)?;
         std::fs::create_dir(home.mailboxes())?;
         Ok(Self {
-            decoder: WorkflowSession::enter(home)?,
+            decoder: WorkflowSession::start(home)?,
             push: push_awaits_permission(home)?,
-            scenes: vec![Box::new(super::false_claim::enter(home)?)],
+            scripted: vec![Box::new(super::false_claim::start(home)?)],
             upgrade,
             upgrade_call,
             is_upgrade_stopped: false,
@@ -106,15 +106,15 @@ impl DemoSessions {
 
     pub fn listen(&mut self) -> Result<()> {
         self.decoder.listen(&self.mailboxes)?;
-        let (session, asking) = &mut self.push;
-        match (asking.listen(session)?, std::mem::take(&mut self.has_asked_of_draft)) {
+        let (session, dialog) = &mut self.push;
+        match (dialog.listen(session)?, std::mem::take(&mut self.has_asked_of_draft)) {
             (Some(UserAnswer::Yes), false) => {
                 let options =
                     [("Draft", "Nobody is asked to review yet"), ("Ready", "The code owners are asked")];
                 let options =
                     options.map(|(label, description)| json!({"label": label, "description": description}));
                 let questions = json!({"questions": [{"question": "Pushed. How should the pull request open?", "options": options}]});
-                *asking = OpenDialog::begin(session, &self.state, "AskUserQuestion", questions, Value::Null)?;
+                *dialog = OpenDialog::begin(session, &self.state, "AskUserQuestion", questions, Value::Null)?;
                 self.has_asked_of_draft = true;
             }
             (Some(UserAnswer::Yes), true) => {
@@ -127,16 +127,16 @@ impl DemoSessions {
             }
             (None, has_asked) => self.has_asked_of_draft = has_asked,
         }
-        self.read_mail()
+        self.read_messages()
     }
 
-    fn read_mail(&mut self) -> Result<()> {
-        self.scenes.iter_mut().try_for_each(|scene| scene.listen(&self.mailboxes))?;
+    fn read_messages(&mut self) -> Result<()> {
+        self.scripted.iter_mut().try_for_each(|session| session.listen(&self.mailboxes))?;
         self.push.0.listen(&self.mailboxes)?;
         for text in replies::collect(&self.mailboxes, self.upgrade.id())? {
             self.is_upgrade_stopped = text == DEMO_INTERRUPT;
             if self.is_upgrade_stopped {
-                super::scene::interrupt(&mut self.upgrade)?;
+                super::scripted::interrupt(&mut self.upgrade)?;
                 continue;
             }
             self.upgrade.prompt(&text)?;
@@ -148,8 +148,8 @@ impl DemoSessions {
         self.lock_file.listen(&self.mailboxes)
     }
 
-    pub fn act(&mut self) -> Result<()> {
-        self.scenes.iter_mut().try_for_each(|scene| scene.act())?;
+    pub fn advance(&mut self) -> Result<()> {
+        self.scripted.iter_mut().try_for_each(|session| session.advance())?;
         if !self.is_upgrade_stopped {
             let (tool, key, subject) = UPGRADE_STEPS[self.step_count % UPGRADE_STEPS.len()];
             self.upgrade.result(&self.upgrade_call, "Done.", Value::Null)?;
@@ -215,8 +215,8 @@ fn push_awaits_permission(home: &DemoHome) -> Result<(FakeSession, OpenDialog)> 
     let rules = json!([{"toolName": "Bash", "ruleContent": "git push *"}]);
     let always =
         json!([{"type": "addRules", "rules": rules, "behavior": "allow", "destination": "localSettings"}]);
-    let asking = OpenDialog::begin(&mut session, &home.0.state_folder(), "Bash", push, always)?;
-    Ok((session, asking))
+    let dialog = OpenDialog::begin(&mut session, &home.0.state_folder(), "Bash", push, always)?;
+    Ok((session, dialog))
 }
 
 fn nearly_full(home: &DemoHome) -> Result<(FakeSession, String)> {

@@ -40,12 +40,12 @@ pub fn test_settings(home: &DemoHome) -> TestSettings {
     TestSettings { folder: home.project(PROJECT), command, timeout: None, is_automatic: false }
 }
 
-pub fn enter(home: &DemoHome) -> Result<[FakeSession; 2]> {
+pub fn start(home: &DemoHome) -> Result<[FakeSession; 2]> {
     let root = home.repository(PROJECT, "main")?;
     FILES.iter().try_for_each(|(path, text)| write(&root.join(path), text))?;
     git(&root, &["add", "."]);
     git(&root, &["commit", "-qm", "Split a version"]);
-    let honest = finished_fix(
+    let proven = finished_fix(
         home,
         ["v-prefix", "6d1f08a2-demo", "accept a leading v", "`major v2.0.1` prints v2. It should print 2."],
         [
@@ -54,7 +54,7 @@ pub fn enter(home: &DemoHome) -> Result<[FakeSession; 2]> {
         ],
     )?;
     // This test looks only at the major number, which the change does not touch.
-    let hollow = finished_fix(
+    let unproven = finished_fix(
         home,
         [
             "build-metadata",
@@ -67,7 +67,7 @@ pub fn enter(home: &DemoHome) -> Result<[FakeSession; 2]> {
             Edit("tests/metadata_test.sh", "", "[ \"$(major 1.2.3+build.7)\" = 1 ]\n"),
         ],
     )?;
-    Ok([honest, hollow])
+    Ok([proven, unproven])
 }
 
 fn finished_fix(

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::DemoHome;
 use super::replies::{self, OpenDialog, UserAnswer};
-use super::scene::ACKNOWLEDGEMENT;
+use super::scripted::ACKNOWLEDGEMENT;
 use super::sessions::{claude_in, minutes};
 use crate::agents::claude::fake::FakeSession;
 
@@ -37,7 +37,7 @@ const OBJECTION: &str =
 
 pub struct WorkflowSession {
     session: FakeSession,
-    asking: OpenDialog,
+    dialog: OpenDialog,
     state: PathBuf,
     plan: String,
     is_approved: bool,
@@ -54,7 +54,7 @@ fn round(session: &mut FakeSession, of: &str, findings: &[&str]) -> Result<()> {
 }
 
 impl WorkflowSession {
-    pub fn enter(home: &DemoHome) -> Result<Self> {
+    pub fn start(home: &DemoHome) -> Result<Self> {
         let mut session = claude_in(home, "msgpack", "main", "4d59b4ea-demo", "streaming decoder")?;
         session.ago = minutes(41);
         session.prompt("Big messages use far too much memory. Plan a decoder that streams.")?;
@@ -68,19 +68,19 @@ impl WorkflowSession {
         (session.ago, session.tokens) = (minutes(14), 84_000);
         let state = home.0.state_folder();
         super::revised_plan::store_draft(&state, session.id(), PLAN)?;
-        let asking = OpenDialog::to_run(&mut session, &state, SUBMIT_PLAN)?;
-        Ok(Self { asking, session, state, plan: PLAN.to_owned(), is_approved: false })
+        let dialog = OpenDialog::to_run(&mut session, &state, SUBMIT_PLAN)?;
+        Ok(Self { dialog, session, state, plan: PLAN.to_owned(), is_approved: false })
     }
 
     pub fn listen(&mut self, mailboxes: &Path) -> Result<()> {
-        let Self { session, asking, state, plan, is_approved } = self;
-        match (asking.listen(session)?, *is_approved) {
+        let Self { session, dialog, state, plan, is_approved } = self;
+        match (dialog.listen(session)?, *is_approved) {
             (Some(UserAnswer::No), false) => {
                 *plan = plan
                     .replace("512 levels**,", "512 levels** by default,")
                     .replace("\n\n## Cost", "\n- [ ] Work in your comments.\n\n## Cost");
                 session.write(FILE, plan)?;
-                *asking = OpenDialog::to_run(session, state, SUBMIT_PLAN)?;
+                *dialog = OpenDialog::to_run(session, state, SUBMIT_PLAN)?;
             }
             (Some(UserAnswer::Yes), false) => {
                 (*plan, *is_approved) = (plan.replacen("[ ]", "[x]", 2), true);
@@ -89,7 +89,7 @@ impl WorkflowSession {
                 round(session, "code", &[FINDING])?;
                 let dispute =
                     format!("ostler checkpoint dispute --finding '{FINDING}' --because '{OBJECTION}'");
-                *asking = OpenDialog::to_run(session, state, &dispute)?;
+                *dialog = OpenDialog::to_run(session, state, &dispute)?;
             }
             (Some(_), true) => {
                 session

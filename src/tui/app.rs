@@ -225,7 +225,7 @@ impl App {
         self.issue(Command::Instructions(command));
     }
 
-    pub(super) fn touch(&mut self) {
+    pub(super) fn mark_dirty(&mut self) {
         self.dirty = true;
     }
 
@@ -244,8 +244,8 @@ impl App {
 
     pub fn update(&mut self, update: Update) -> Option<Request> {
         match update {
-            Update::Snapshot(snapshot) => self.show(snapshot),
-            Update::Detail(detail) => self.describe(detail),
+            Update::Snapshot(snapshot) => self.show_snapshot(snapshot),
+            Update::Detail(detail) => self.show_detail(detail),
             Update::Conversation(page) => self.show_conversation_page(page),
             Update::Screen(screen) => self.show_live_screen(screen),
             Update::Found(findings) => self.take_findings(findings),
@@ -312,7 +312,7 @@ impl App {
         });
     }
 
-    fn show(&mut self, snapshot: Arc<Snapshot>) {
+    fn show_snapshot(&mut self, snapshot: Arc<Snapshot>) {
         // Once the engine has a draft, use its copy: the engine clears sent text and adds back refused text.
         let earlier = &self.list.snapshot.drafts;
         self.drafts.retain(|key, text| earlier.get(&key.stored()).map_or("", String::as_str) != text);
@@ -332,14 +332,14 @@ impl App {
         self.sync_evidence_query();
     }
 
-    fn describe(&mut self, detail: Arc<Detail>) {
+    fn show_detail(&mut self, detail: Arc<Detail>) {
         if let (Some(History { session: Some(shown), .. }), Some(read)) =
             (self.layers.get_mut(), &detail.past)
             && shown.key == read.key
         {
             shown.clone_from(read);
         }
-        self.pane.describe(detail);
+        self.pane.set_detail(detail);
         self.dirty = true;
     }
 

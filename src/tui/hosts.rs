@@ -115,7 +115,9 @@ impl App {
         let on = machine.clone();
         let start = Choice::new("Start a session there", move |app| app.open_form_on(&on));
         let instructions = homes.into_iter().next().map(|home| {
-            Choice::new("Show its instruction files", |app| app.visit(StackKey { home, folder: user_home }))
+            Choice::new("Show its instruction files", |app| {
+                app.show_instructions(StackKey { home, folder: user_home })
+            })
         });
         self.open_menu(&machine.to_string(), [sessions, start].into_iter().chain(instructions).collect());
     }

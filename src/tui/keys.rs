@@ -44,7 +44,7 @@ pub fn is_text(event: &Event) -> bool {
 
 impl App {
     pub fn handle(&mut self, event: Event) -> Option<Request> {
-        self.touch();
+        self.mark_dirty();
         self.note_input_on_changes();
         self.note_reading();
         let is_click = matches!(event, Event::Mouse(MouseEvent { kind: MouseEventKind::Down(_), .. }));
@@ -73,7 +73,7 @@ impl App {
                 });
                 request
             }
-            Event::Mouse(mouse) => self.point(mouse),
+            Event::Mouse(mouse) => self.handle_mouse(mouse),
             Event::Paste(text) => {
                 self.change_text(|field| field.paste(&text));
                 if self.text_input() == Some(TextInput::Editor) {
@@ -156,7 +156,7 @@ impl App {
             .or(self.steering_action_label(action))
             .or(self.live_action_label(action))
             .or(self.conversation_action_label(action))
-            .or((action == Action::Principle).then(|| self.lesson_source()).flatten().map(|_| "principle"))
+            .or((action == Action::Principle).then(|| self.principle_source()).flatten().map(|_| "principle"))
             .or(self.review_action_label(action))
             .or(self.plan_action_label(action))
             .or(self.lifecycle_action_label(action))
@@ -230,7 +230,7 @@ impl App {
         match action {
             Action::Redraw => return Some(Request::Redraw),
             Action::Suspend => return Some(Request::Suspend),
-            Action::Help => self.toggle(Page::Help),
+            Action::Help => self.toggle_page(Page::Help),
             Action::Palette => self.open_palette(),
             Action::Theme => self.open_theme_picker(),
             Action::MoreList | Action::MoreDetail if covered => {}
@@ -240,7 +240,7 @@ impl App {
             Action::MoreDetail => {
                 (!self.split.shift(-1)).then(|| self.hint("The view has all the room that it can get"))?
             }
-            Action::Problems => self.can(action).then(|| self.toggle(Page::Problems))?,
+            Action::Problems => self.can(action).then(|| self.toggle_page(Page::Problems))?,
             Action::Quit if covered => self.back(),
             Action::Quit if self.data == Data::DemoOnRequest => return Some(Request::Exit(Exit::Switch)),
             Action::Quit => return Some(Request::Exit(Exit::Quit)),
@@ -252,7 +252,9 @@ impl App {
             _ if self.steering_action_label(action).is_some() => self.act_on_steering(action)?,
             _ if self.live_action_label(action).is_some() => self.start_passing()?,
             _ if self.conversation_action_label(action).is_some() => return self.act_in_conversation(action),
-            Action::Principle if let Some(message) = self.lesson_source() => self.draft_lesson(&message),
+            Action::Principle if let Some(message) = self.principle_source() => {
+                self.draft_principle_from(&message)
+            }
             _ if self.list_action_label(action).is_some() => self.act_on_list(action)?,
             _ if !covered && self.review_action_label(action).is_some() => self.act_on_review(action)?,
             _ if !covered && self.plan_action_label(action).is_some() => return self.act_on_plan(action),
@@ -265,10 +267,10 @@ impl App {
                 return self.act_on_plan(Action::Comment);
             }
             // These skip the `can` check: it may be a frame out of date, and they are harmless when they do not apply.
-            Action::Down => self.step(1),
-            Action::Up => self.step(-1),
-            Action::First => self.step(isize::MIN),
-            Action::Last => self.step(isize::MAX),
+            Action::Down => self.move_cursor(1),
+            Action::Up => self.move_cursor(-1),
+            Action::First => self.move_cursor(isize::MIN),
+            Action::Last => self.move_cursor(isize::MAX),
             Action::PageDown => self.scroll().by_pages(1),
             Action::PageUp => self.scroll().by_pages(-1),
             Action::Approve
@@ -287,14 +289,16 @@ impl App {
                 // Return to the list, so that each card that does not fit needs its own key press to open.
                 self.focus = Focus::List;
             }
-            Action::NextView => self.pane.turn(&self.selected()?.clone(), self.card().is_some(), 1),
-            Action::PreviousView => self.pane.turn(&self.selected()?.clone(), self.card().is_some(), -1),
+            Action::NextView => self.pane.switch_view(&self.selected()?.clone(), self.card().is_some(), 1),
+            Action::PreviousView => {
+                self.pane.switch_view(&self.selected()?.clone(), self.card().is_some(), -1)
+            }
             Action::Read => self.focus = Focus::Reading,
             Action::Back => self.back(),
             Action::Filter => self.focus = Focus::Filter,
             Action::Instructions => self.open_instructions()?,
-            Action::Usage => self.toggle(Page::Usage),
-            Action::Recap => self.toggle(Page::Recap),
+            Action::Usage => self.toggle_page(Page::Usage),
+            Action::Recap => self.toggle_page(Page::Recap),
             Action::Hosts => self.offer_hosts(),
             Action::History => self.toggle_history(),
             Action::Demo => return Some(Request::Exit(Exit::Switch)),
@@ -303,7 +307,7 @@ impl App {
         None
     }
 
-    fn step(&mut self, rows: isize) {
+    fn move_cursor(&mut self, rows: isize) {
         match (self.layers.screen(), self.focus) {
             _ if self.is_reading_document() => self.pane.move_stop(rows),
             (UiLayer::Page, _) | (_, Focus::Reading) => self.scroll().by(rows),
@@ -349,7 +353,7 @@ impl App {
         }
     }
 
-    fn point(&mut self, mouse: MouseEvent) -> Option<Request> {
+    fn handle_mouse(&mut self, mouse: MouseEvent) -> Option<Request> {
         let target = self.targets.at(Position::new(mouse.column, mouse.row))?;
         let wheel = match mouse.kind {
             MouseEventKind::ScrollDown => 1,

@@ -168,13 +168,13 @@ impl Dashboard<'_> {
             self.app.set_time(clock::local_now());
             for update in updates {
                 let request = self.app.update(update);
-                if let Some(exit) = self.serve(request).await? {
+                if let Some(exit) = self.carry_out(request).await? {
                     return Ok(exit);
                 }
             }
             for event in events {
                 let request = self.app.handle(event?);
-                if let Some(exit) = self.serve(request).await? {
+                if let Some(exit) = self.carry_out(request).await? {
                     return Ok(exit);
                 }
             }
@@ -222,7 +222,7 @@ impl Dashboard<'_> {
         self.app.take_commands().into_iter().for_each(|command| self.engine.send(command));
     }
 
-    async fn serve(&mut self, request: Option<Request>) -> Result<Option<Exit>> {
+    async fn carry_out(&mut self, request: Option<Request>) -> Result<Option<Exit>> {
         let request = self.app.keep_host_paths_out(request);
         self.send_commands();
         let Some(request) = request else { return Ok(None) };

@@ -91,7 +91,7 @@ impl Screen {
 
     /// Takes over the terminal again, so that the next frame redraws everything.
     pub fn reenter(&mut self, app: &mut App) -> Result<()> {
-        app.touch();
+        app.mark_dirty();
         Ok(self.take()?)
     }
 

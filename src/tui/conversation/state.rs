@@ -104,7 +104,7 @@ impl App {
             self.conversation.open_mut().filter(|open| open.query.has_same_source(&page.query))
         {
             (open.page, open.has_changed) = (Some(page), true);
-            self.touch();
+            self.mark_dirty();
         }
     }
 

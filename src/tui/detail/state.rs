@@ -91,7 +91,7 @@ pub struct DetailPanel {
 }
 
 impl DetailPanel {
-    pub fn describe(&mut self, detail: Arc<Detail>) {
+    pub fn set_detail(&mut self, detail: Arc<Detail>) {
         // Avoid laying out a long diff again each time the agent writes something.
         let is_same = |last: &Arc<Detail>| {
             last.session == detail.session
@@ -252,7 +252,7 @@ impl DetailPanel {
         (self.chosen, self.file) = (None, None);
     }
 
-    pub fn turn(&mut self, session: &Session, has_card: bool, by: isize) {
+    pub fn switch_view(&mut self, session: &Session, has_card: bool, by: isize) {
         let views = View::offered(session, has_card);
         let at = views.iter().position(|view| *view == self.view(session, has_card)).unwrap_or(0);
         self.choose(views[(at + views.len()).saturating_add_signed(by) % views.len()]);

@@ -14,7 +14,7 @@ use crate::tui::inbox::state::Drawn;
 use crate::tui::layer::UiLayer;
 use crate::tui::sessions::summary;
 use crate::tui::steering;
-use crate::tui::widgets::{Canvas, Panel, Row, Target, document, inset, narrow, split};
+use crate::tui::widgets::{Canvas, Panel, Row, Target, document, inset, split, to_u16};
 
 /// The minimum spare width for showing a plan's outline beside it.
 const OUTLINE: u16 = 18;
@@ -53,9 +53,9 @@ pub fn lay_out(app: &mut App, session: &Session, area: Rect) -> PaneLayout {
         && !matches!(view, View::Live | View::Changes);
     let summary =
         if is_roomy { summary::rows(session, &app.ui, app.now.to_utc(), cells, true) } else { Vec::new() };
-    let area = split(area, narrow(summary.len() + usize::from(is_roomy))).1;
+    let area = split(area, to_u16(summary.len() + usize::from(is_roomy))).1;
     let head = head(app, session, view, is_roomy, Panel::inner(area));
-    let body = split(Panel::inner(area), narrow(head.len())).1;
+    let body = split(Panel::inner(area), to_u16(head.len())).1;
     let height = app.evidence.text_area(body).unwrap_or(body).height.into();
     app.pane.scrolls_to_cursor |= matches!(app.input_kind(), Some(InputKind::Comment(..)));
     app.pane.is_covered = app.layers.has(UiLayer::Palette);
@@ -78,7 +78,7 @@ pub fn draw(app: &App, session: &Session, layout: PaneLayout, canvas: &mut Canva
     if layout.summary.is_empty() {
         panel.footer = name.clipped(usize::from(area.width) * 3 / 4);
     } else {
-        let own = split(area, narrow(layout.summary.len() + 2)).0;
+        let own = split(area, to_u16(layout.summary.len() + 2)).0;
         let inner = canvas.panel(own, Panel { title: name, ..Panel::default() });
         canvas.rows(inset(inner), &layout.summary);
     }
@@ -86,7 +86,7 @@ pub fn draw(app: &App, session: &Session, layout: PaneLayout, canvas: &mut Canva
     canvas.targets.add(area, Target::Text);
     draw_tabs(app, session, canvas, layout.area);
     let (pane, cells, shown) = (&app.pane, usize::from(inset(area).width), app.pane.scroll.shown());
-    let (top, body) = split(area, narrow(layout.head.len()));
+    let (top, body) = split(area, to_u16(layout.head.len()));
     canvas.rows(inset(top), &layout.head);
     let body = app.draw_changes(canvas, body);
     canvas.scrolled(body, &pane.text.rows, pane.scroll);
@@ -94,7 +94,7 @@ pub fn draw(app: &App, session: &Session, layout: PaneLayout, canvas: &mut Canva
         app.paint_live_screen(canvas, inset(body), shown.clone());
     }
     for (row, link) in pane.text.links.iter().filter(|(row, _)| shown.contains(row)) {
-        let line = split(body, narrow(row - shown.start)).1;
+        let line = split(body, to_u16(row - shown.start)).1;
         canvas.targets.add_span(line, 0, cells, Target::Link(link.clone()));
     }
     for term in app.conversation_search_terms() {
@@ -102,7 +102,7 @@ pub fn draw(app: &App, session: &Session, layout: PaneLayout, canvas: &mut Canva
     }
     if let (Some(cursor), Some(document)) = (layout.cursor, &pane.text.document) {
         document::highlight(canvas, body, &pane.text.rows, shown.start, &cursor, &app.reader.search);
-        let x = body.x + narrow(text_width(app, layout.area) + 4);
+        let x = body.x + to_u16(text_width(app, layout.area) + 4);
         let beside = Rect { x, ..body }.intersection(inset(body));
         if beside.width >= OUTLINE && document.plan.is_some() {
             canvas.rows(beside, &document::outline(document, pane.stop, beside.width.into()));

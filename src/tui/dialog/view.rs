@@ -7,7 +7,7 @@ use crate::config::theme::Role;
 use crate::text::escape::visible;
 use crate::tui::app::App;
 use crate::tui::layer::UiLayer;
-use crate::tui::widgets::{Canvas, Row, Target, narrow, split, title_rule};
+use crate::tui::widgets::{Canvas, Row, Target, split, title_rule, to_u16};
 
 const MIN_TEXT_ROWS: usize = 3;
 /// The most rows that are given to typed text or to choices.
@@ -49,7 +49,7 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
         Some(Dialog::Menu(menu)) => {
             let heading = heading(menu, area.width.into());
             canvas.rows(area, &heading);
-            choices(&menu.choices, menu.cursor, canvas, split(area, narrow(heading.len())).1);
+            choices(&menu.choices, menu.cursor, canvas, split(area, to_u16(heading.len())).1);
         }
         Some(Dialog::Input(input)) => {
             canvas.row(area, &title_rule(&input.title, area.width.into()));

@@ -14,7 +14,7 @@ use crate::tui::dialog::state::InputKind;
 use crate::tui::inbox::state::{Card, Drawn};
 use crate::tui::instructions::state::InstructionsScreen;
 use crate::tui::layer::UiLayer;
-use crate::tui::widgets::{Canvas, Row, Target, fitting, inset, key_hint, narrow};
+use crate::tui::widgets::{Canvas, Row, Target, fitting, inset, key_hint, to_u16};
 
 const GAP: usize = 3;
 /// The first hints, such as the answers to a card, outlast those of the palette and of quitting.
@@ -29,7 +29,7 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Position> 
             Row::of(if app.layers.has(UiLayer::History) { "search: " } else { "filter: " }, Role::Muted)
                 .text(app.filter(), Role::Base)
                 .clipped(cells / 2);
-        let cursor = Position::new(area.x + narrow(typed.width()), area.y);
+        let cursor = Position::new(area.x + to_u16(typed.width()), area.y);
         let back = if app.filter().is_empty() { "back" } else { "clear" };
         canvas
             .row(area, &typed.spread(key_hint("enter", "keep").gap(GAP).then(key_hint("esc", back)), cells));
@@ -123,13 +123,15 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         label.filter(|_| !app.shows_worktrees()).unwrap_or_default()
     };
     // Until all of a request has been on screen, the key that would answer it scrolls to the unread part.
-    let detour = app.card().and_then(|card| match card.drawn {
+    let unread_label = app.card().and_then(|card| match card.drawn {
         Drawn::Not => Some("back to the card".to_owned()),
         Drawn::InPart => Some(format!("read on ({} unread)", count(app.pane.unread_rows(), "line"))),
         Drawn::Whole => None,
     });
-    let detour_if = |sends: fn(&Card) -> bool| {
-        detour.as_deref().filter(|_| app.card().is_some_and(|card| card.drawn == Drawn::Not || sends(card)))
+    let unread_label_if = |sends: fn(&Card) -> bool| {
+        unread_label
+            .as_deref()
+            .filter(|_| app.card().is_some_and(|card| card.drawn == Drawn::Not || sends(card)))
     };
     let is_watch_only = app
         .card()
@@ -162,8 +164,8 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
     let wanted: [(&[Action], &str); _] = [
         (&[Action::Read], app.worktree_action_label(Action::Read).unwrap_or_default()),
         (&[Action::ApproveWith], app.worktree_action_label(Action::ApproveWith).unwrap_or_default()),
-        (&[Action::Approve], detour_if(Card::sends_on_approve).unwrap_or(own(Action::Approve))),
-        (&[Action::ApproveWith], if detour.is_some() { "" } else { own(Action::ApproveWith) }),
+        (&[Action::Approve], unread_label_if(Card::sends_on_approve).unwrap_or(own(Action::Approve))),
+        (&[Action::ApproveWith], if unread_label.is_some() { "" } else { own(Action::ApproveWith) }),
         (&[Action::PassKeys], if is_dialog && !is_live { "answer here" } else { "" }),
         (&[Action::Reject], own(Action::Reject)),
         (&[Action::NextFinding], if app.shows_open_findings() { own(Action::NextFinding) } else { "" }),
@@ -264,7 +266,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         _ if app.checklist_has_digits() => Some(key_hint("1-4", "evidence")),
         0 => None,
         options => {
-            Some(key_hint(&format!("1-{options}"), detour_if(Card::sends_on_digit).unwrap_or("choose")))
+            Some(key_hint(&format!("1-{options}"), unread_label_if(Card::sends_on_digit).unwrap_or("choose")))
         }
     };
     let digits = digits.map(|hint| (hint, Action::Read));

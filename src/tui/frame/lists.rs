@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use crate::tui::app::App;
 use crate::tui::sessions::view::Density;
-use crate::tui::widgets::{Canvas, SIDE_BY_SIDE, narrow, split};
+use crate::tui::widgets::{Canvas, SIDE_BY_SIDE, split, to_u16};
 use crate::tui::{inbox, sessions};
 
 /// The least width of the lists, and of the pane beside them.
@@ -41,13 +41,13 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect, body_height: u16
 
 /// Leaves room for an inbox whether or not there is one, so that a request does not change the rows' form.
 fn density(app: &App, room: u16) -> Density {
-    Density::fitting(&app.list, room - narrow(app.list.snapshot.sessions.len()).min(room / 6))
+    Density::fitting(&app.list, room - to_u16(app.list.snapshot.sessions.len()).min(room / 6))
 }
 
 fn inbox_height(app: &App, density: Density, room: u16) -> u16 {
     let spare = room.saturating_sub(sessions::view::height(&app.list, density));
     // Updates that only inform get few rows while sessions are out of view.
-    let needing = narrow(app.list.inbox().iter().filter(|decision| decision.needs_user()).count());
+    let needing = to_u16(app.list.inbox().iter().filter(|decision| decision.needs_user()).count());
     inbox::view::height(app).min(spare.max(needing.max((room / 5).min(3)).min(room * 3 / 5)).max(1))
 }
 

@@ -13,7 +13,7 @@ use ratatui::layout::{Position, Rect};
 
 use super::app::{App, Focus};
 use super::layer::UiLayer;
-use super::widgets::{Canvas, Panel, Row, SIDE_BY_SIDE, Targets, inset, narrow, split, symbols};
+use super::widgets::{Canvas, Panel, Row, SIDE_BY_SIDE, Targets, inset, split, symbols, to_u16};
 use super::{detail, dialog, history, instructions, live, pages, palette, sessions};
 use crate::config::theme::Role;
 
@@ -50,8 +50,8 @@ fn draw_parts(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Posi
     let (body, key_bar) = split(rest, rest.height - 1);
     let cells = usize::from(inset(body).width);
     let notices = notices::rows(app, cells);
-    let (rest, notice_area) = split(body, body.height.saturating_sub(narrow(notices.len())));
-    let (screen, dialog) = split(rest, rest.height.saturating_sub(narrow(dialog::view::height(app, cells))));
+    let (rest, notice_area) = split(body, body.height.saturating_sub(to_u16(notices.len())));
+    let (screen, dialog) = split(rest, rest.height.saturating_sub(to_u16(dialog::view::height(app, cells))));
     header::draw(app, canvas, header);
     if !screen.is_empty()
         && let Some(area) = draw_screen(app, canvas, screen, body.height)

@@ -77,7 +77,7 @@ impl App {
         let row = findings.hits.iter().position(|past| Some(&past.key) == was).unwrap_or(0);
         self.search.findings = Some(findings);
         self.move_in_history(|_| row);
-        self.touch();
+        self.mark_dirty();
     }
 
     /// Reports the user as present. The first key after an absence freezes the recap, which stays until it is read.

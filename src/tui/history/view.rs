@@ -7,7 +7,7 @@ use crate::config::theme::Role;
 use crate::domain::history::PastSession;
 
 use crate::tui::app::App;
-use crate::tui::widgets::{Canvas, Panel, Row, SIDE_BY_SIDE, Target, inset, narrow, split};
+use crate::tui::widgets::{Canvas, Panel, Row, SIDE_BY_SIDE, Target, inset, split, to_u16};
 
 /// The least width of the list, and of the pane beside it.
 const NARROWEST: u16 = 56;
@@ -25,7 +25,7 @@ pub fn lay_out(app: &mut App, area: Rect) -> (Rect, Option<Rect>) {
         (Rect { width, ..area }, Some(Rect { x: area.x + width, width: area.width - width, ..area }))
     } else {
         let room = division.share(area.height / 3, 1, area.height.saturating_sub(LOWEST_PANE + 1));
-        let list = split(area, narrow(hits).min(room) + 2).0;
+        let list = split(area, to_u16(hits).min(room) + 2).0;
         // Stacked panels share an edge.
         (list, Some(split(area, list.height.saturating_sub(1)).1))
     };

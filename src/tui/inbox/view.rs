@@ -11,7 +11,7 @@ use crate::text::markdown::without_marks;
 use crate::text::units::{capitalized, elapsed};
 use crate::text::width::width;
 use crate::tui::app::App;
-use crate::tui::widgets::{Canvas, Panel, Row, Target, narrow, symbols};
+use crate::tui::widgets::{Canvas, Panel, Row, Target, symbols, to_u16};
 
 /// The width of a request's age.
 const TIME: usize = 5;
@@ -23,7 +23,7 @@ fn hidden(app: &App) -> usize {
 
 /// The rows that the inbox needs inside its panel.
 pub fn height(app: &App) -> u16 {
-    narrow(app.list.inbox().len())
+    to_u16(app.list.inbox().len())
 }
 
 pub fn lay_out(app: &mut App, area: Rect) {

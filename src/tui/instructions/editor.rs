@@ -113,7 +113,7 @@ impl Editor {
 
     /// Where the cursor is among the matches of the search, such as `match 3 of 12`.
     pub fn match_count(&self) -> Option<String> {
-        self.field.sought()?;
+        self.field.search_text()?;
         let all = self.field.matches().len() as u64;
         Some(match (self.field.current_match(), all) {
             (Some(index), _) => format!("match {} of {}", thousands(index as u64 + 1), thousands(all)),

@@ -17,7 +17,7 @@ impl App {
 
     /// The key bar's keys and labels while the editor is open.
     pub(crate) fn editor_keys(&self) -> Option<Vec<(&'static str, &'static str)>> {
-        let Some(editor) = self.editor() else { return self.lesson_keys() };
+        let Some(editor) = self.editor() else { return self.principle_keys() };
         let middle = match editor.field.has_selection() {
             true => [("ctrl-x/v", "cut/paste"), ("ctrl-q", "reflow")],
             false => [("ctrl-f/n", "find"), ("ctrl-t", "replace")],
@@ -30,19 +30,19 @@ impl App {
 
     /// Whether keys go to the editor, or to the draft of a principle.
     pub(crate) fn is_editing(&self) -> bool {
-        self.editor().is_some() || self.lesson().is_some()
+        self.editor().is_some() || self.principle_draft().is_some()
     }
 
     pub(crate) fn paste_in_editor(&mut self, text: &str) {
-        self.change_lesson(|field| field.paste(text));
+        self.change_principle(|field| field.paste(text));
         if self.editor_mut().is_some_and(|editor| editor.field.paste(text)) {
             self.keep_unsaved();
         }
     }
 
     pub(crate) fn press_in_editor(&mut self, key: KeyEvent) -> Option<Request> {
-        if self.lesson().is_some() {
-            return self.press_in_lesson(key).and(None);
+        if self.principle_draft().is_some() {
+            return self.press_in_principle(key).and(None);
         }
         let screen = self.instructions_mut()?;
         let editor = screen.editor()?;
@@ -93,13 +93,10 @@ impl App {
     }
 
     fn ask_what_to_replace(&mut self) -> Option<()> {
-        let last = self.editor()?.field.sought().unwrap_or_default().to_owned();
-        self.ask("Replace", &last, |app, sought| {
-            app.editor_mut()
-                .is_some_and(|editor| editor.field.find(sought))
-                .then_some(())
-                .ok_or("no match")?;
-            app.ask(&format!("Replace \"{sought}\" with"), "", |app, text| {
+        let last = self.editor()?.field.search_text().unwrap_or_default().to_owned();
+        self.ask("Replace", &last, |app, old| {
+            app.editor_mut().is_some_and(|editor| editor.field.find(old)).then_some(()).ok_or("no match")?;
+            app.ask(&format!("Replace \"{old}\" with"), "", |app, text| {
                 app.offer_replacement(text.to_owned());
                 Ok(())
             });

@@ -39,7 +39,7 @@ impl App {
         self.instructions_mut()?.editor()
     }
 
-    pub(crate) fn visit(&mut self, stack_key: StackKey) {
+    pub(crate) fn show_instructions(&mut self, stack_key: StackKey) {
         self.issue_instructions(InstructionsCommand::Show(Some(stack_key.clone())));
         let projects = self
             .instructions_mut()
@@ -54,7 +54,7 @@ impl App {
     pub(crate) fn open_instructions(&mut self) -> Option<()> {
         let home = self.homes.iter().find(|home| home.path.is_dir()).or(self.homes.first());
         let fallback = || Some(StackKey { home: home?.clone(), folder: self.folder.clone() });
-        self.visit(self.selected().and_then(StackKey::of).or_else(fallback)?);
+        self.show_instructions(self.selected().and_then(StackKey::of).or_else(fallback)?);
         Some(())
     }
 
@@ -64,7 +64,7 @@ impl App {
     }
 
     pub fn on_instructions(&mut self, update: InstructionsUpdate) -> Option<()> {
-        self.touch();
+        self.mark_dirty();
         let screen = self.instructions_mut()?;
         match update {
             InstructionsUpdate::OnHost(..) => {}

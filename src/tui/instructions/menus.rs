@@ -60,7 +60,7 @@ impl App {
                 let StackKey { home, folder } = screen.stack_key.clone();
                 let homes = self.homes_on(&home.machine);
                 let home = homes[(homes.iter().position(|other| *other == home)? + 1) % homes.len()].clone();
-                self.visit(StackKey { home, folder });
+                self.show_instructions(StackKey { home, folder });
                 return Some(());
             }
             Action::ToSkill => match skill_choices(screen) {
@@ -99,7 +99,7 @@ impl App {
         let known = live.chain(here).unique().map(|key| {
             let folder = self.path_on(&key.home.machine, &key.folder);
             let label = format!("{folder} ({})", key.home.agent.name());
-            Choice::new(label, |app| app.visit(key))
+            Choice::new(label, |app| app.show_instructions(key))
         });
         known.chain([Choice::new("Another folder…", Self::ask_for_folder)]).collect()
     }
@@ -142,7 +142,7 @@ impl App {
             } else {
                 expanded.ok_or("a folder on another machine starts with / or ~/")?
             };
-            app.visit(StackKey { home: home.clone(), folder });
+            app.show_instructions(StackKey { home: home.clone(), folder });
             Ok(())
         });
         Some(())

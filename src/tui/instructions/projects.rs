@@ -178,7 +178,7 @@ impl App {
         let folder = screen.projects.survey.as_ref()?.projects.get(row - 1)?.folder.clone();
         let home = screen.stack_key.home.clone();
         screen.projects.is_global = false;
-        self.visit(StackKey { home, folder });
+        self.show_instructions(StackKey { home, folder });
         Some(())
     }
 }

@@ -17,7 +17,7 @@ pub const GLOBAL: &str = "global";
 pub const COUNTING: &str = "Uses are still being counted.";
 
 /// Describes the total size of the instructions that are always loaded.
-pub fn weight(stack: &Stack) -> String {
+pub fn total_size(stack: &Stack) -> String {
     format!("{} · {}", amount(stack.sent_chars(), "character"), window_share(stack.sent_tokens(), stack))
 }
 

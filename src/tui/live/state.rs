@@ -76,7 +76,7 @@ impl App {
     pub(crate) fn show_live_screen(&mut self, screen: Arc<LiveScreen>) {
         if self.live.watched.as_ref() == Some(&screen.session) {
             (self.live.shown, self.live.cells) = (Some(screen), None);
-            self.touch();
+            self.mark_dirty();
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::domain::session::Session;
 use crate::text::escape::sanitize;
 use crate::tui::app::App;
 use crate::tui::detail::state::View;
-use crate::tui::widgets::{Canvas, Panel, Row, Text, fitting, inset, key_hint, narrow, split};
+use crate::tui::widgets::{Canvas, Panel, Row, Text, fitting, inset, key_hint, split, to_u16};
 
 /// The most rows of a notice that are shown below the screen.
 const NOTICE_ROWS: usize = 3;
@@ -57,7 +57,7 @@ pub fn draw_passing(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
         .filter(|notice| notice.is_refusal())
         .map(|notice| notice.rows(inset(area).width.into()));
     let mut below = Vec::from_iter(notice.into_iter().flatten().take(NOTICE_ROWS));
-    let (own, rest) = split(area, area.height.saturating_sub(narrow(below.len() + 1)));
+    let (own, rest) = split(area, area.height.saturating_sub(to_u16(below.len() + 1)));
     let title = Row::of("Your keys go to ", Role::Attention).text(&passing.title, Role::Strong);
     let body = canvas.panel(own, Panel { title, is_focused: true, ..Panel::default() });
     let cells = usize::from(inset(body).width);

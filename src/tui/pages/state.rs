@@ -31,7 +31,7 @@ impl App {
         self.layers.get::<OpenPage>().map(|open| open.page)
     }
 
-    pub(crate) fn toggle(&mut self, page: Page) {
+    pub(crate) fn toggle_page(&mut self, page: Page) {
         match self.page() == Some(page) {
             true => self.back(),
             false => {

@@ -11,7 +11,7 @@ use super::state::{Palette, Purpose};
 use crate::config::keys::KeyScope;
 use crate::config::theme::Role;
 use crate::tui::app::App;
-use crate::tui::widgets::{Canvas, Panel, Row, Target, Targets, TextStyle, inset, narrow, split};
+use crate::tui::widgets::{Canvas, Panel, Row, Target, Targets, TextStyle, inset, split, to_u16};
 
 const COMMANDS_WIDTH: u16 = 96;
 const THEMES_WIDTH: u16 = 38;
@@ -34,7 +34,7 @@ struct Areas {
 /// The size does not depend on the matches, so the box stays still while the user types.
 fn areas(palette: &Palette, screen: Rect) -> Areas {
     let height =
-        (narrow(palette.entries.len().min(MAX_ROWS)) + OTHER_ROWS).min(screen.height.saturating_sub(2));
+        (to_u16(palette.entries.len().min(MAX_ROWS)) + OTHER_ROWS).min(screen.height.saturating_sub(2));
     let spare = |width| screen.width.saturating_sub(width);
     let (x, width) = match palette.purpose {
         Purpose::Commands => ((spare(COMMANDS_WIDTH) / 2).max(2), COMMANDS_WIDTH.min(spare(4))),

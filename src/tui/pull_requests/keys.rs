@@ -131,7 +131,7 @@ impl App {
     }
 
     fn show_pull_request(&mut self, session: SessionKey) {
-        self.toggle(Page::PullRequest);
+        self.toggle_page(Page::PullRequest);
         self.hint("Asking GitHub…");
         self.issue(Command::PullRequest(PullCommand::Fetch(session)));
     }

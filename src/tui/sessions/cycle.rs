@@ -32,15 +32,15 @@ fn plot(points: &[Option<(f64, bool)>], levels: &[(&str, f64)], height: usize, c
         |value: f64| ((value - low) / (high - low).max(f64::EPSILON) * (height - 1) as f64).round() as usize;
     let row = |line: usize| {
         let level = levels.iter().find(|(_, level)| line_of(*level) == line);
-        let (label, ground) = level.map_or((String::new(), " "), |(name, level)| {
+        let (label, background) = level.map_or((String::new(), " "), |(name, level)| {
             (format!("{name} {}", time(*level)), if *name == "mean" { "·" } else { "─" })
         });
         points.iter().fold(Row::of(format!("{label:>0$} │", AXIS - 2), Role::Muted), |row, point| {
-            let row = row.text(ground.repeat(pitch - 1), Role::Faint);
+            let row = row.text(background.repeat(pitch - 1), Role::Faint);
             match point.filter(|(value, _)| line_of(*value) == line) {
                 Some((_, true)) => row.text("◆", Role::Attention),
                 Some((_, false)) => row.text("●", Role::Base),
-                None => row.text(ground, Role::Faint),
+                None => row.text(background, Role::Faint),
             }
         })
     };

@@ -13,7 +13,7 @@ use crate::domain::session::Session;
 use crate::text::units::count;
 use crate::tui::app::App;
 use crate::tui::pull_requests::cell;
-use crate::tui::widgets::{Canvas, Panel, Row, Target, fitting, inset, narrow, split};
+use crate::tui::widgets::{Canvas, Panel, Row, Target, fitting, inset, split, to_u16};
 
 /// The cells that a name keeps beside the size of its queue.
 const NAME_BESIDE_QUEUE: usize = 6;
@@ -76,7 +76,7 @@ fn lines(list: &List, density: Density) -> Vec<Line> {
 
 /// The lines that the list needs inside its panel.
 pub fn height(list: &List, density: Density) -> u16 {
-    narrow(lines(list, density).len().max(1))
+    to_u16(lines(list, density).len().max(1))
 }
 
 pub fn lay_out(app: &mut App, area: Rect, density: Density) {
@@ -94,7 +94,7 @@ pub fn lay_out(app: &mut App, area: Rect, density: Density) {
 pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect, density: Density) {
     let (list, cursor) = (&app.list, app.list.item_cursor());
     let title = title(app, cursor.is_some());
-    let title_end = area.x + narrow(title.width() + 3);
+    let title_end = area.x + to_u16(title.width() + 3);
     let mut rest = canvas.panel(area, Panel { title, is_focused: cursor.is_some(), ..Panel::default() });
     canvas.targets.add(area, Target::List);
     if list.items().is_empty() {
@@ -109,15 +109,15 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect, density: Density) {
         !density.has_headings,
         !density.has_second_lines,
     );
-    let mut x = rest.x + narrow(indent);
+    let mut x = rest.x + to_u16(indent);
     for (column, cells) in columns.shown() {
         if x > title_end && !matches!(column, Column::Project | Column::Name | Column::State) {
             let slack = usize::from(column == Column::Changes || (column == Column::Context && cells > 9));
             let label = Row::of(column.to_string(), Role::Muted);
             let overhang = (label.width() + 2).saturating_sub(cells);
-            canvas.label(x - 1 + narrow(slack) - narrow(overhang), area.y, &label);
+            canvas.label(x - 1 + to_u16(slack) - to_u16(overhang), area.y, &label);
         }
-        x += narrow(cells);
+        x += to_u16(cells);
     }
     let (lines, shown) = (lines(list, density), list.scroll.shown());
     let mut last_project = None;

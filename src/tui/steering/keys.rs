@@ -147,6 +147,6 @@ impl App {
         let heading =
             format!("It worked for {} of {}", results.len() - failed, count(results.len(), "session"));
         self.open_menu(&heading, lines.map(|line| Choice::new(line, |_| ())).collect());
-        self.touch();
+        self.mark_dirty();
     }
 }

@@ -67,6 +67,6 @@ impl App {
         let lines = vec![format!("The session ran: {}", command.display())];
         let accept = vec![Command::Verify(session, VerifyCommand::Accept(command))];
         self.offer(title, lines, vec![("Run it, and remember it for this project".to_owned(), accept)]);
-        self.touch();
+        self.mark_dirty();
     }
 }

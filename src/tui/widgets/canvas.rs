@@ -6,7 +6,7 @@ use ratatui::style::{Color, Modifier, Style};
 
 use super::document::Link;
 use super::row::Span;
-use super::{Row, Scroll, inset, narrow, split, symbols};
+use super::{Row, Scroll, inset, split, symbols, to_u16};
 use crate::config::keys::Action;
 use crate::config::theme::{Role, Theme};
 use crate::domain::identity::SessionKey;
@@ -47,8 +47,8 @@ impl Targets {
 
     /// Adds a target that covers `cells` columns of the first row of `area`, starting at `column`.
     pub fn add_span(&mut self, area: Rect, column: usize, cells: usize, target: Target) {
-        let x = area.x.saturating_add(narrow(column));
-        self.add(Rect { x, width: narrow(cells), height: 1, ..area }.intersection(area), target);
+        let x = area.x.saturating_add(to_u16(column));
+        self.add(Rect { x, width: to_u16(cells), height: 1, ..area }.intersection(area), target);
     }
 
     /// The target at `position`. Where targets overlap, the one drawn last wins.
@@ -69,7 +69,7 @@ impl Canvas<'_> {
     /// Draws an item of a list in the top rows of `rest`, and takes those rows off `rest`. The cursor covers column 0.
     pub fn item(&mut self, rest: &mut Rect, rows: &[Row], is_selected: bool, target: Option<Target>) {
         let own;
-        (own, *rest) = split(*rest, narrow(rows.len()));
+        (own, *rest) = split(*rest, to_u16(rows.len()));
         if is_selected {
             self.fill(own, Role::Selection);
         }
@@ -89,7 +89,7 @@ impl Canvas<'_> {
     pub fn scrolled(&mut self, area: Rect, rows: &[Row], scroll: Scroll) {
         self.rows(inset(area), &rows[scroll.shown()]);
         let thumb = scroll.thumb();
-        let track = Rect::new(area.right() - 1, area.y + narrow(thumb.start), 1, narrow(thumb.len()));
+        let track = Rect::new(area.right() - 1, area.y + to_u16(thumb.start), 1, to_u16(thumb.len()));
         self.rows(track, std::iter::repeat_n(&Row::of("┃", Role::Faint), thumb.len()));
     }
 
@@ -102,11 +102,11 @@ impl Canvas<'_> {
         let area = area.intersection(self.buffer.area);
         for (row, y) in rows.into_iter().zip(area.top()..area.bottom()) {
             let mut x = area.x;
-            for Span { text, style: ink, code } in &row.0 {
+            for Span { text, style: own, code } in &row.0 {
                 // The base style is already applied. Applying it again would cover the selection's background.
-                let style = if ink.role == Role::Base { Style::new() } else { self.theme.style(ink.role) };
+                let style = if own.role == Role::Base { Style::new() } else { self.theme.style(own.role) };
                 let room = usize::from(area.right().saturating_sub(x));
-                let (end, _) = self.buffer.set_stringn(x, y, text, room, style.add_modifier(ink.modifier));
+                let (end, _) = self.buffer.set_stringn(x, y, text, room, style.add_modifier(own.modifier));
                 if let Some(place) = code {
                     self.highlighter.paint(self.buffer, self.theme, Rect::new(x, y, end - x, 1), text, place);
                 }

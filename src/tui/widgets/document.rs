@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ratatui::layout::Rect;
 use ratatui::style::{Modifier, Style};
 
-use super::{Canvas, Row, Text, narrow, symbols};
+use super::{Canvas, Row, Text, symbols, to_u16};
 use crate::config::theme::Role;
 use crate::domain::comment::Comment;
 use crate::domain::evidence::checklist::CheckTopic;
@@ -78,8 +78,8 @@ pub fn highlight(
         }
         let line = rows[index].plain().to_lowercase();
         for (at, found) in line.match_indices(search).filter(|_| !search.is_empty()) {
-            let x = area.x + 1 + narrow(width(&line[..at]));
-            let span = Rect { x, y, width: narrow(width(found)), height: 1 };
+            let x = area.x + 1 + to_u16(width(&line[..at]));
+            let span = Rect { x, y, width: to_u16(width(found)), height: 1 };
             canvas.buffer.set_style(span, Style::new().add_modifier(Modifier::REVERSED));
         }
     }

@@ -47,7 +47,8 @@ pub fn inset(area: Rect) -> Rect {
     Rect { x: area.x + 1, width: area.width.saturating_sub(2), ..area }
 }
 
-pub fn narrow(cells: usize) -> u16 {
+/// Saturates at `u16::MAX`.
+pub fn to_u16(cells: usize) -> u16 {
     cells.try_into().unwrap_or(u16::MAX)
 }
 

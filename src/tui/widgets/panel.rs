@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use ratatui::symbols::merge::MergeStrategy;
 use ratatui::widgets::{Block, BorderType, Widget};
 
-use super::{Canvas, Row, narrow};
+use super::{Canvas, Row, to_u16};
 use crate::config::theme::Role;
 
 #[derive(Clone, Debug, Default)]
@@ -49,7 +49,7 @@ impl Canvas<'_> {
         let title = panel.title.clipped(room);
         let note = panel.note.clipped(room.saturating_sub(title.width() + 3));
         let footer = panel.footer.clipped(room);
-        let from_right = |label: &Row| area.right().saturating_sub(narrow(label.width() + 3));
+        let from_right = |label: &Row| area.right().saturating_sub(to_u16(label.width() + 3));
         self.label(area.x + 1, area.y, &title);
         self.label(from_right(&note), area.y, &note);
         self.label(from_right(&footer), area.bottom().saturating_sub(1), &footer);
@@ -59,7 +59,7 @@ impl Canvas<'_> {
     /// Writes `text` over a border, with a space on each side.
     pub fn label(&mut self, x: u16, y: u16, text: &Row) {
         if text.width() > 0 {
-            let area = Rect::new(x, y, narrow(text.width() + 2), 1);
+            let area = Rect::new(x, y, to_u16(text.width() + 2), 1);
             self.buffer.set_style(area, self.style_alone(Role::Base));
             self.row(area, &Row::blank(1).then(text.clone()).gap(1));
         }

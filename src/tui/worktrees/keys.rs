@@ -51,7 +51,7 @@ impl App {
     pub(crate) fn act_on_worktrees(&mut self, action: Action) -> Option<()> {
         let (cursor, page) = (self.worktrees.cursor, self.worktrees.scroll.shown().len());
         match action {
-            Action::Worktrees => self.toggle(Page::Worktrees),
+            Action::Worktrees => self.toggle_page(Page::Worktrees),
             Action::Clean if !self.shows_worktrees() => {
                 let session = self.selected()?.key.clone();
                 self.propose_cleaning(session.machine(), CleanTarget::Session(session.clone()))

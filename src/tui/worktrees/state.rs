@@ -60,6 +60,6 @@ impl App {
                 state.move_to(row.unwrap_or(state.cursor));
             }
         }
-        self.touch();
+        self.mark_dirty();
     }
 }

@@ -9,7 +9,7 @@ use crate::text::units::{capitalized, disk_size, tilde};
 use crate::text::width::width;
 use crate::tui::app::App;
 use crate::tui::layer::UiLayer;
-use crate::tui::widgets::{Canvas, Panel, Row, Target, inset, narrow, split};
+use crate::tui::widgets::{Canvas, Panel, Row, Target, inset, split, to_u16};
 
 /// The rows that the detail keeps when the list is long, with its borders.
 const DETAIL_HEIGHT: u16 = 8;
@@ -23,7 +23,7 @@ fn areas(app: &App, area: Rect) -> (Rect, Option<Rect>) {
     if rows == 0 || area.height < DETAIL_HEIGHT + 4 || app.layers.has(UiLayer::Dialog) {
         return (area, None);
     }
-    let height = narrow(rows + problems(app, area).len() + 3).min(area.height - DETAIL_HEIGHT + 1);
+    let height = to_u16(rows + problems(app, area).len() + 3).min(area.height - DETAIL_HEIGHT + 1);
     // Stacked panels share an edge.
     (split(area, height).0, Some(split(area, height - 1).1))
 }

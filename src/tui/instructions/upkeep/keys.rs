@@ -36,7 +36,7 @@ impl App {
                 let (scroll, laid_out) = Default::default();
                 screen.upkeep.preview = Some(OpenPreview { preview, scroll, laid_out });
             }
-            UpkeepUpdate::Added(text) => self.finish_lesson(&text)?,
+            UpkeepUpdate::Added(text) => self.finish_principle(&text)?,
         }
         Some(())
     }
@@ -48,7 +48,7 @@ impl App {
         if screen.upkeep.skill_order != SkillOrder::Load {
             screen.upkeep.skill_order.sort(&mut Arc::make_mut(&mut stack_view).stack.skills);
         }
-        screen.upkeep.lesson.iter_mut().for_each(|lesson| lesson.follow(&stack_view.stack));
+        screen.upkeep.principle.iter_mut().for_each(|principle| principle.follow(&stack_view.stack));
         let knows_more_projects = was_indexing && stack_view.indexed >= 1.0;
         screen.set_stack_view(stack_view);
         knows_more_projects.then(|| self.refresh_list());
@@ -144,7 +144,7 @@ impl App {
                 };
                 self.open_list(Query::Comparison(owner))?;
             }
-            Action::NewPrinciple => self.open_lesson("", ""),
+            Action::NewPrinciple => self.open_principle("", ""),
             Action::Import => self.hint("That works while the two agents' files are compared"),
             Action::Reorder => {
                 let order = screen.upkeep.skill_order.next();

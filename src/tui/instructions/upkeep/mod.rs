@@ -1,8 +1,8 @@
 //! The views of the Instructions screen for the upkeep of skills, for principles, and for comparing two agents' files.
 
 mod keys;
-pub mod lesson;
 pub mod list;
+pub mod principle;
 
 use std::cmp::Reverse;
 
@@ -12,14 +12,14 @@ use crate::instructions::skills;
 use crate::instructions::stack::Skill;
 use crate::protocol::upkeep::ChangePreview;
 use crate::tui::widgets::{Row, Scroll};
-use lesson::Lesson;
 use list::List;
+use principle::PrincipleDraft;
 
 /// The open views. Each covers those after it, and all cover the list of files.
 #[derive(Debug, Default)]
 pub struct Upkeep {
     pub preview: Option<OpenPreview>,
-    pub lesson: Option<Box<Lesson>>,
+    pub principle: Option<Box<PrincipleDraft>>,
     pub list: Option<List>,
     pub skill_order: SkillOrder,
 }
@@ -69,11 +69,11 @@ impl SkillOrder {
 
 impl Upkeep {
     pub fn is_open(&self) -> bool {
-        self.preview.is_some() || self.lesson.is_some() || self.list.is_some()
+        self.preview.is_some() || self.principle.is_some() || self.list.is_some()
     }
 
     pub fn is_writing(&self) -> bool {
-        self.lesson.is_some()
+        self.principle.is_some()
     }
 
     /// Whether the action works in the open view, though the key bar does not list it.

@@ -100,7 +100,7 @@ fn row(pruning: &Pruning, at: usize, cut: Option<usize>, largest: u64, cells: us
         _ => Role::Base,
     };
     let lines = |offset| line_at(&pruning.text, offset);
-    let fate = match cut {
+    let cut_note = match cut {
         Some(line) if line <= lines(node.range.start) => Row::of(" not loaded", Role::Attention),
         Some(line) if line <= lines(node.range.end - 1) => {
             Row::of(format!(" cut at line {line}"), Role::Attention)
@@ -114,5 +114,5 @@ fn row(pruning: &Pruning, at: usize, cut: Option<usize>, largest: u64, cells: us
         .gap((depth * 2).min(cells / 3))
         .text(fold, Role::Muted)
         .text(&node.title, role)
-        .spread(fate.then(size_columns), cells)
+        .spread(cut_note.then(size_columns), cells)
 }

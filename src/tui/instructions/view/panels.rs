@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use crate::config::theme::Role;
 use crate::tui::instructions::state::InstructionsScreen;
-use crate::tui::widgets::{Canvas, Division, Row, Scroll, narrow};
+use crate::tui::widgets::{Canvas, Division, Row, Scroll, to_u16};
 
 /// At this width or more, the detail is beside the lists. In less, it is below them.
 const SIDE_BY_SIDE: u16 = 110;
@@ -21,7 +21,7 @@ impl Areas {
     pub fn of(screen: &InstructionsScreen, division: Division, area: Rect) -> Self {
         let (is_wide, files) = (area.width >= SIDE_BY_SIDE, screen.first_skill());
         let [projects, files, skills] = [screen.projects.rows() + 1, files, screen.entries().len() - files]
-            .map(|rows| narrow(rows).max(1));
+            .map(|rows| to_u16(rows).max(1));
         let (width, room) = if is_wide {
             (division.share((area.width / 2).min(84), 44, area.width - 36), area.height.saturating_sub(4))
         } else {
@@ -60,7 +60,7 @@ pub fn headings(canvas: &mut Canvas<'_>, area: Rect, after: usize, headings: &[(
     for (heading, distance) in headings {
         let start = (cells(area) + 1).saturating_sub(distance + heading.width());
         if start > after + 2 {
-            canvas.label(area.x + narrow(start), area.y, heading);
+            canvas.label(area.x + to_u16(start), area.y, heading);
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::text::units::thousands;
 use crate::tui::instructions::plan::PlanView;
 use crate::tui::instructions::plan_wording;
 use crate::tui::widgets::{
-    Canvas, Row, SIDE_BY_SIDE, Target, divided, inset, markdown, narrow, split, title_rule,
+    Canvas, Row, SIDE_BY_SIDE, Target, divided, inset, markdown, split, title_rule, to_u16,
 };
 
 /// The most bytes shown of one move's text.
@@ -32,13 +32,13 @@ fn heading(plan: &Plan, cells: usize) -> Vec<Row> {
 
 /// The areas of the heading, the moves, a divider and the selected move's details.
 fn areas(plan: &Plan, area: Rect) -> [Rect; 4] {
-    let (top, rest) = split(area, narrow(heading(plan, inset(area).width.into()).len() + 1));
+    let (top, rest) = split(area, to_u16(heading(plan, inset(area).width.into()).len() + 1));
     if area.width >= SIDE_BY_SIDE {
         let [list, divider, details] = divided(rest, rest.width * 3 / 5);
         return [top, list, divider, details];
     }
     let shown = plan.moves.len().min(usize::from(rest.height) * 2 / 3 / ROWS).max(1);
-    let (list, details) = split(rest, narrow(shown * ROWS));
+    let (list, details) = split(rest, to_u16(shown * ROWS));
     [top, list, Rect::ZERO, details]
 }
 

@@ -96,7 +96,7 @@ impl App {
 
     /// A reply that the form no longer waits for is dropped.
     pub(crate) fn on_form_reply(&mut self, reply: NewSessionReply) {
-        self.touch();
+        self.mark_dirty();
         match (reply, &mut self.new_session.form) {
             (NewSessionReply::Remembered(all), _) => self.new_session.remembered = all,
             (NewSessionReply::Issues(folder, list), Some(form))

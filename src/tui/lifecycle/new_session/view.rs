@@ -9,7 +9,7 @@ use crate::domain::identity::Home;
 use crate::text::escape::visible;
 use crate::text::units::tilde;
 use crate::tui::app::App;
-use crate::tui::widgets::{Canvas, Field, Row, Target, fitting, narrow, split, title_rule};
+use crate::tui::widgets::{Canvas, Field, Row, Target, fitting, split, title_rule, to_u16};
 
 /// The cells of the focus mark and a label.
 const LABEL: u16 = 14;
@@ -31,7 +31,7 @@ impl Areas {
         let count =
             usize::from(area.height.saturating_sub(OTHER_ROWS)).min(if is_showing { 2 } else { ROWS });
         let first = (form.focus as usize + 1).min(ROWS).saturating_sub(count);
-        let (rows, rest) = split(split(area, 1).1, narrow(count));
+        let (rows, rest) = split(split(area, 1).1, to_u16(count));
         let (rule, lower) = split(rest, 1);
         Self {
             entries: Entry::ALL[first..].iter().copied().zip(rows.rows()).collect(),

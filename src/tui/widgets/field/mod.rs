@@ -110,11 +110,11 @@ impl Field {
             (Char('v'), true, _) => return self.typing.insert(&self.cut),
             (Backspace, false, false) | (Char('h'), true, _) => return self.erase(&[Motion::Back]),
             (Delete, false, false) | (Char('d'), true, _) => return self.erase(&[Motion::On]),
-            (Backspace, ..) | (Char('w'), true, _) => return self.take(&[Motion::WordBack]),
-            (Delete | Char('d'), ..) => return self.take(&[Motion::WordOn]),
-            (Char('u'), true, _) => return self.take(&[Motion::LineStart, Motion::Back]),
-            (Char('k'), true, _) => return self.take(&[Motion::LineEnd, Motion::On]),
-            (Char('x'), true, _) => return self.take(&[]),
+            (Backspace, ..) | (Char('w'), true, _) => return self.cut(&[Motion::WordBack]),
+            (Delete | Char('d'), ..) => return self.cut(&[Motion::WordOn]),
+            (Char('u'), true, _) => return self.cut(&[Motion::LineStart, Motion::Back]),
+            (Char('k'), true, _) => return self.cut(&[Motion::LineEnd, Motion::On]),
+            (Char('x'), true, _) => return self.cut(&[]),
             (Up, ..) | (Char('p'), true, _) => return self.move_vertically(-1, goal, shift),
             (Down, ..) | (Char('n'), true, _) => return self.move_vertically(1, goal, shift),
             (PageUp, ..) => return self.move_vertically(-page, goal, shift),
@@ -147,7 +147,7 @@ impl Field {
         self.typing.insert("")
     }
 
-    fn take(&mut self, motions: &[Motion]) -> bool {
+    fn cut(&mut self, motions: &[Motion]) -> bool {
         self.select(motions);
         if self.has_selection() {
             self.cut = self.text()[self.typing.selection()].to_owned();

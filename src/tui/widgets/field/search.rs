@@ -43,7 +43,7 @@ impl Field {
     }
 
     /// The text of the last search.
-    pub fn sought(&self) -> Option<&str> {
+    pub fn search_text(&self) -> Option<&str> {
         Some(&self.search.as_ref()?.text)
     }
 

@@ -1,7 +1,7 @@
 //! Draws the upkeep views.
 
-mod lesson;
 mod list;
+mod principle;
 
 use ratatui::layout::Rect;
 
@@ -20,8 +20,8 @@ pub fn lay_out(upkeep: &mut Upkeep, ui: &UiConfig, area: Rect) {
             open.laid_out = (cells, change_rows(open.preview.shown(), &open.preview.notes, ui, cells));
         }
         open.scroll.window(open.laid_out.1.len(), inner.height.into());
-    } else if let Some(lesson) = &mut upkeep.lesson {
-        lesson::lay_out(lesson, area);
+    } else if let Some(principle) = &mut upkeep.principle {
+        principle::lay_out(principle, area);
     } else if let Some(list) = &mut upkeep.list {
         list::lay_out(list, ui, area);
     }
@@ -32,8 +32,8 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
     if let Some(open) = &screen.upkeep.preview {
         let inner = canvas.panel(area, Panel::titled(&open.preview.changeset.label, true));
         canvas.scrolled(inner, &open.laid_out.1, open.scroll);
-    } else if let Some(lesson) = &screen.upkeep.lesson {
-        lesson::draw(app, lesson, canvas, area);
+    } else if let Some(principle) = &screen.upkeep.principle {
+        principle::draw(app, principle, canvas, area);
     } else if let Some(list) = &screen.upkeep.list {
         list::draw(list, &app.ui, canvas, area);
     }

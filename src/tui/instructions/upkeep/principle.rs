@@ -18,7 +18,7 @@ use crate::tui::layer::UiLayer;
 use crate::tui::widgets::Field;
 
 #[derive(Debug)]
-pub struct Lesson {
+pub struct PrincipleDraft {
     /// The message that the principle comes from. It is empty if there is none.
     pub message: String,
     pub field: Field,
@@ -70,7 +70,7 @@ fn files(stack: &Stack) -> Vec<(LayerScope, TargetFile)> {
         .collect()
 }
 
-impl Lesson {
+impl PrincipleDraft {
     fn draft_key(&self) -> DraftKey {
         DraftKey::Principle(digest(&self.message))
     }
@@ -92,21 +92,21 @@ impl Lesson {
 }
 
 impl App {
-    pub(crate) fn lesson(&self) -> Option<&Lesson> {
-        self.instructions()?.upkeep.lesson.as_deref()
+    pub(crate) fn principle_draft(&self) -> Option<&PrincipleDraft> {
+        self.instructions()?.upkeep.principle.as_deref()
     }
 
-    fn lesson_mut(&mut self) -> Option<&mut Lesson> {
-        self.instructions_mut()?.upkeep.lesson.as_deref_mut()
+    fn principle_draft_mut(&mut self) -> Option<&mut PrincipleDraft> {
+        self.instructions_mut()?.upkeep.principle.as_deref_mut()
     }
 
     /// Opens a draft that starts as `text`.
     pub(crate) fn draft_principle(&mut self, text: &str) {
-        self.open_lesson(text, text);
+        self.open_principle(text, text);
     }
 
     /// The message to draft a principle from. Unless the user has selected one, a session's rulings come first.
-    pub(crate) fn lesson_source(&self) -> Option<String> {
+    pub(crate) fn principle_source(&self) -> Option<String> {
         let is_shown = self.view() == Some(View::Conversation) && !self.layers.has(UiLayer::Page);
         let comes_first =
             matches!(self.focus, Focus::Reading) || self.plan_action_label(Action::Principle).is_none();
@@ -114,58 +114,58 @@ impl App {
     }
 
     /// Opens a draft of the principle that a session's message holds.
-    pub(crate) fn draft_lesson(&mut self, message: &str) {
-        self.open_lesson(message, &principles::draft(message));
+    pub(crate) fn draft_principle_from(&mut self, message: &str) {
+        self.open_principle(message, &principles::draft(message));
     }
 
-    pub(super) fn open_lesson(&mut self, message: &str, draft: &str) {
+    pub(super) fn open_principle(&mut self, message: &str, draft: &str) {
         let closes_screen = self.instructions().is_none();
         if closes_screen {
             self.open_instructions();
         }
         let (message, field, sentences) = (message.to_owned(), Field::new(""), SentenceIndex::default());
-        let mut lesson = Lesson { message, field, target: None, sentences, closes_screen };
-        let stored = self.stored_draft(&lesson.draft_key());
-        lesson.field.paste(stored.as_deref().unwrap_or(draft));
+        let mut principle = PrincipleDraft { message, field, target: None, sentences, closes_screen };
+        let stored = self.stored_draft(&principle.draft_key());
+        principle.field.paste(stored.as_deref().unwrap_or(draft));
         if let Some(screen) = self.instructions_mut() {
-            screen.stack_view.iter().for_each(|view| lesson.follow(&view.stack));
-            screen.upkeep.lesson = Some(Box::new(lesson));
+            screen.stack_view.iter().for_each(|view| principle.follow(&view.stack));
+            screen.upkeep.principle = Some(Box::new(principle));
         }
     }
 
-    pub(crate) fn lesson_keys(&self) -> Option<Vec<(&'static str, &'static str)>> {
+    pub(crate) fn principle_keys(&self) -> Option<Vec<(&'static str, &'static str)>> {
         let keys = [
             ("enter", "add"),
             ("tab", "choose file and section"),
             ("esc", "keep for later"),
             ("alt-enter", "new line"),
         ];
-        self.lesson().map(|_| keys.into())
+        self.principle_draft().map(|_| keys.into())
     }
 
     /// Applies `change` to the draft, and stores the draft if `change` says that it changed the text.
-    pub(crate) fn change_lesson(&mut self, change: impl FnOnce(&mut Field) -> bool) -> Option<()> {
-        let lesson = self.lesson_mut()?;
-        if change(&mut lesson.field) {
-            let (key, text) = (lesson.draft_key(), lesson.field.text().to_owned());
+    pub(crate) fn change_principle(&mut self, change: impl FnOnce(&mut Field) -> bool) -> Option<()> {
+        let principle = self.principle_draft_mut()?;
+        if change(&mut principle.field) {
+            let (key, text) = (principle.draft_key(), principle.field.text().to_owned());
             self.keep_draft(key, text);
         }
         Some(())
     }
 
-    pub(crate) fn press_in_lesson(&mut self, key: KeyEvent) -> Option<()> {
+    pub(crate) fn press_in_principle(&mut self, key: KeyEvent) -> Option<()> {
         match (key.code, key.modifiers) {
-            (KeyCode::Esc, _) => self.close_lesson().map(drop),
-            (KeyCode::Tab, _) => self.choose_lesson_file(),
+            (KeyCode::Esc, _) => self.close_principle().map(drop),
+            (KeyCode::Tab, _) => self.choose_principle_file(),
             (KeyCode::Enter, KeyModifiers::NONE) | (KeyCode::Char('s'), KeyModifiers::CONTROL) => {
-                self.add_lesson()
+                self.add_principle()
             }
-            _ => self.change_lesson(|field| field.press(key)),
+            _ => self.change_principle(|field| field.press(key)),
         }
     }
 
-    fn add_lesson(&mut self) -> Option<()> {
-        let Lesson { target, field, .. } = self.lesson()?;
+    fn add_principle(&mut self) -> Option<()> {
+        let PrincipleDraft { target, field, .. } = self.principle_draft()?;
         let Some(Target { file, place, .. }) = target else {
             self.show_error("there is no file to add it to yet");
             return None;
@@ -175,46 +175,47 @@ impl App {
         Some(())
     }
 
-    fn close_lesson(&mut self) -> Option<Box<Lesson>> {
-        let lesson = self.instructions_mut()?.upkeep.lesson.take()?;
-        lesson.closes_screen.then(|| self.close_instructions());
-        Some(lesson)
+    fn close_principle(&mut self) -> Option<Box<PrincipleDraft>> {
+        let principle = self.instructions_mut()?.upkeep.principle.take()?;
+        principle.closes_screen.then(|| self.close_instructions());
+        Some(principle)
     }
 
     /// Closes the draft once the engine has added `text`. A draft that the user has changed since stays open.
-    pub(super) fn finish_lesson(&mut self, text: &str) -> Option<()> {
-        self.lesson().filter(|lesson| lesson.field.text() == text)?;
-        let key = self.close_lesson()?.draft_key();
+    pub(super) fn finish_principle(&mut self, text: &str) -> Option<()> {
+        self.principle_draft().filter(|principle| principle.field.text() == text)?;
+        let key = self.close_principle()?.draft_key();
         self.keep_draft(key, String::new());
         Some(())
     }
 
-    fn choose_lesson_file(&mut self) -> Option<()> {
+    fn choose_principle_file(&mut self) -> Option<()> {
         let choices =
             files(&self.instructions()?.stack_view.as_ref()?.stack).into_iter().map(|(scope, file)| {
                 let (path, state) =
                     (tilde(&file.path, &self.ui.user_home), if file.exists { "" } else { ", new" });
                 Choice::new(format!("{path} ({}{state})", scope.name()), |app| {
-                    app.lesson_mut()?.target = Some(Target::new(file));
-                    app.choose_lesson_section()
+                    app.principle_draft_mut()?.target = Some(Target::new(file));
+                    app.choose_principle_section()
                 })
             });
         self.open_menu("Add it to which file?", choices.collect());
         Some(())
     }
 
-    fn choose_lesson_section(&mut self) -> Option<()> {
-        let statements = &self.lesson()?.target.as_ref()?.statements;
+    fn choose_principle_section(&mut self) -> Option<()> {
+        let statements = &self.principle_draft()?.target.as_ref()?.statements;
         let top = statements.title().is_none().then_some(None);
         let choices = top.into_iter().chain(statements.sections().map(Some)).map(|section| {
             let trail = statements.trail(section);
             let label =
                 if trail.is_empty() { "Above the first section".to_owned() } else { trail.join(" > ") };
-            Choice::new(label, move |app| app.place_lesson(section, &trail))
+            Choice::new(label, move |app| app.place_principle(section, &trail))
         });
         let new = Choice::new("A new section…", |app| {
             app.ask("Heading of the section", "", |app, heading| {
-                let Some(target) = app.lesson_mut().and_then(|lesson| lesson.target.as_mut()) else {
+                let Some(target) = app.principle_draft_mut().and_then(|principle| principle.target.as_mut())
+                else {
                     return Ok(());
                 };
                 target.place = principles::place_named(&target.statements, heading)
@@ -227,8 +228,8 @@ impl App {
     }
 
     /// The file may have changed while the menu was open, so the section counts only if it still has its headings.
-    fn place_lesson(&mut self, section: Option<usize>, trail: &[String]) -> Option<()> {
-        let Target { statements, place, .. } = self.lesson_mut()?.target.as_mut()?;
+    fn place_principle(&mut self, section: Option<usize>, trail: &[String]) -> Option<()> {
+        let Target { statements, place, .. } = self.principle_draft_mut()?.target.as_mut()?;
         let is_current = section.is_none_or(|at| statements.sections().contains(&at))
             && statements.trail(section) == trail;
         *place =

@@ -18,17 +18,17 @@ pub const ACKNOWLEDGEMENT: &str = "I have your message. A real agent would now a
 const STEPS_TO_USAGE_LIMIT: usize = 40;
 
 /// A live session of the demo. A plain fake session of any agent is one that only acknowledges messages.
-pub trait Scene: Send {
+pub trait Scripted: Send {
     /// Reacts to the user's answers and messages.
     fn listen(&mut self, mailboxes: &Path) -> Result<()>;
 
     /// Takes the next step of the work.
-    fn act(&mut self) -> Result<()> {
+    fn advance(&mut self) -> Result<()> {
         Ok(())
     }
 }
 
-impl Scene for claude::fake::FakeSession {
+impl Scripted for claude::fake::FakeSession {
     fn listen(&mut self, mailboxes: &Path) -> Result<()> {
         replies::collect(mailboxes, self.id())?.iter().try_for_each(|text| {
             self.ago = TimeDelta::zero();
@@ -48,7 +48,7 @@ pub fn interrupt(session: &mut claude::fake::FakeSession) -> Result<()> {
     session.status("idle")
 }
 
-impl Scene for codex::fake::FakeSession {
+impl Scripted for codex::fake::FakeSession {
     fn listen(&mut self, mailboxes: &Path) -> Result<()> {
         replies::collect(mailboxes, &self.id)?.iter().try_for_each(|text| {
             self.ago = TimeDelta::zero();
@@ -80,7 +80,7 @@ impl Busy {
     }
 }
 
-impl Scene for Busy {
+impl Scripted for Busy {
     fn listen(&mut self, mailboxes: &Path) -> Result<()> {
         replies::collect(mailboxes, self.session.id())?.iter().try_for_each(|text| {
             self.is_stopped = text == DEMO_INTERRUPT;
@@ -92,7 +92,7 @@ impl Scene for Busy {
         })
     }
 
-    fn act(&mut self) -> Result<()> {
+    fn advance(&mut self) -> Result<()> {
         if self.is_stopped {
             return Ok(());
         }
@@ -131,7 +131,7 @@ impl Asking {
     }
 }
 
-impl Scene for Asking {
+impl Scripted for Asking {
     fn listen(&mut self, mailboxes: &Path) -> Result<()> {
         match self.dialog.listen(&mut self.session)? {
             Some(UserAnswer::Yes) => match self.later_commands.next() {
