@@ -204,7 +204,7 @@ fn listing(snapshot: &Snapshot) -> Vec<String> {
     lines
 }
 
-/// Gives one of the demo's sessions a queue. Only the engine can address a message, and the demo cannot use that.
+/// Gives one of the demo's sessions a queue. That needs the engine, which `demo/` may not use.
 pub fn queue_in_demo(config: &EngineConfig) -> Result<()> {
     let ((name, text), runner) = (crate::demo::QUEUED, CommandRunner::open(config.clone()));
     let (session, message) = (runner.session(name)?, Message::words(text).map_err(Error::msg)?);

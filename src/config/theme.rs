@@ -69,7 +69,7 @@ pub struct Theme {
     styles: BTreeMap<Role, Style>,
 }
 
-/// The roles with a tinted background: each with the role that lends the tint, and the tint's strength in percent.
+/// The roles with a tinted background: each with the role whose colour tints it, and the tint's strength in percent.
 const TINTS: [(Role, Role, u16); 4] = [
     (Role::AddedLine, Role::Added, 10),
     (Role::RemovedLine, Role::Removed, 10),
@@ -97,7 +97,7 @@ impl Theme {
         self.styles.values().any(|style| style.fg.is_some())
     }
 
-    /// Removes colours but keeps attributes such as bold. Quiet text becomes dim, and the selection reversed.
+    /// Removes colours but keeps attributes such as bold. Muted and faint text becomes dim, and the selection reversed.
     fn without_colour(self) -> Self {
         let plain = |(role, style): (Role, Style)| {
             let substitute = match role {

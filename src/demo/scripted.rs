@@ -41,7 +41,7 @@ impl Scripted for claude::fake::FakeSession {
     }
 }
 
-/// Writes what Claude Code does when the user presses Esc.
+/// Writes what Claude Code records when the user presses Esc.
 pub fn interrupt(session: &mut claude::fake::FakeSession) -> Result<()> {
     let message = json!({"role": "user", "content": "[Request interrupted by user]"});
     session.append(json!({"type": "user", "message": message}))?;

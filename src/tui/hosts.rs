@@ -51,7 +51,7 @@ fn has_doubt(snapshot: &Snapshot) -> bool {
 impl App {
     /// An error stays until the next key, and so it can outlast the outage that it reports.
     pub(super) fn revise_notice_about_hosts(&mut self, next: &Snapshot) {
-        // The error that an answer's fate is unknown would hide the news that it arrived.
+        // The error that an answer may not have arrived would hide the notice that it did.
         if has_doubt(&self.list.snapshot) && !has_doubt(next) {
             self.notice.take_if(|notice| notice.is_error());
         }

@@ -150,7 +150,7 @@ impl App {
         }
     }
 
-    /// The key bar's label for an action on a plan, a session's lifecycle or its evidence, if the action applies now.
+    /// The key bar's label for an action on the list or on the selected session, if the action applies now.
     pub(super) fn feature_action_label(&self, action: Action) -> Option<&'static str> {
         self.list_action_label(action)
             .or(self.steering_action_label(action))

@@ -13,7 +13,7 @@ const DURATION: TimeDelta = TimeDelta::seconds(6);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum NoticeKind {
     Success,
-    /// Why a key did nothing.
+    /// Why a key did nothing, or what has been started.
     Hint,
     Error,
 }

@@ -113,7 +113,7 @@ impl App {
     fn open_subagent(&mut self, cursor: Place) -> Option<()> {
         let call = self.subagent_call_at_cursor()?;
         let query = Query { subagent: call.subagent.clone(), ..Query::latest(self.selected()?.key.clone()) };
-        // The news of a running subagent is at its end.
+        // A running subagent opens at its end, where its latest entries are.
         let subagent = match call.outcome.is_open() {
             true => OpenConversation::new(query, Goal::End),
             false => OpenConversation::new(Query { around: Some(EntryId::default()), ..query }, Goal::Start),

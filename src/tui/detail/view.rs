@@ -110,7 +110,7 @@ pub fn draw(app: &App, session: &Session, layout: PaneLayout, canvas: &mut Canva
     }
 }
 
-/// Draws the tabs on the panel's top edge. If they do not all fit, the first ones give way to the open one.
+/// Draws the tabs on the panel's top edge. If they do not all fit, the first ones are dropped until the open one does.
 fn draw_tabs(app: &App, session: &Session, canvas: &mut Canvas<'_>, area: Rect) {
     let (views, open) =
         (View::offered(session, app.card().is_some()), app.pane.view(session, app.card().is_some()));

@@ -47,7 +47,7 @@ fn stage(file: &FileDiff) -> &'static str {
     }
 }
 
-/// The path in at most `cells` columns. Its first folders give way to its name.
+/// The path in at most `cells` columns. Its first folders are dropped if it is too long.
 fn path(path: &Path, role: Role, cells: usize) -> Row {
     let path = path.to_string_lossy();
     let path = visible(&path);

@@ -17,7 +17,7 @@ use crate::tui::layer::UiLayer;
 use crate::tui::widgets::{Canvas, Row, Target, fitting, inset, key_hint, to_u16};
 
 const GAP: usize = 3;
-/// The first hints, such as the answers to a card, outlast those of the palette and of quitting.
+/// This many hints, such as the answers to a card, are dropped only after those for the palette and for quitting.
 const MAIN_KEYS: usize = 4;
 
 /// Draws the key bar. Returns the terminal cursor's position while the user types a filter or search.

@@ -82,7 +82,7 @@ fn row(app: &App, decision: &Decision, [project, name]: [usize; 2], cells: usize
         )
         .text(if decision.is_guess { "~ " } else { "" }, Role::Muted);
     let request = request(decision);
-    // The sentence that leads up to a question gives way to the question.
+    // If the text does not fit, the sentences before the question are dropped.
     let is_question =
         matches!(*decision.request, Request::Turn { asks: true, .. }) && !decision.is_contradicted;
     let is_cut = row.width() + width(&request) + TIME > cells;

@@ -1,4 +1,4 @@
-//! The full-screen pages: Help, Problems, Usage and Recap.
+//! The full-screen pages: Help, Problems, Usage, Pull request, Recap and Worktrees.
 
 pub mod help;
 mod legend;

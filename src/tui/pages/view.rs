@@ -1,4 +1,4 @@
-//! Draws the full-screen pages: Help, Problems, Usage and Recap. The Worktrees page has its own view.
+//! Draws the full-screen pages, apart from Worktrees, which has its own view.
 
 use ratatui::layout::Rect;
 

@@ -36,7 +36,7 @@ pub fn of_session(session: &Session, now: Time, cells: usize) -> Option<Row> {
     let (number, (words, role)) = (pull.number, words(pull.status()));
     let numbered = words.iter().map(|word| format!("#{number} {word}"));
     Some(match pull.age(now).map(elapsed) {
-        // Old facts lose their colour, and their age outlasts their words.
+        // An old status is muted. A narrow cell drops its words and keeps its age.
         Some(age) => {
             let choices = numbered.map(|text| format!("{text} {age}"));
             let choices = choices.chain([format!("#{number} {age} old"), format!("PR {age} old")]);

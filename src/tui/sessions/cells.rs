@@ -100,7 +100,7 @@ pub fn tests(status: &TestStatus, cells: usize) -> Row {
     }
 }
 
-/// A quiet bar and its percentage, right-aligned. Words replace the bar when a compaction is near.
+/// A bar and its percentage, right-aligned. Words replace the bar when a compaction is near.
 pub fn context(context: &Context, warn_at: u8, cells: usize) -> Row {
     let figure = symbols::percent(context);
     let row = if context.is_near_limit(warn_at) {

@@ -151,7 +151,7 @@ pub fn track(session: &Session, now: Time, cells: usize) -> Option<Row> {
         Row::joined(steps.iter().map(row), &Row::of(link, Role::Faint))
     };
     let whole = [(" ── ", true), (" ─ ", true), (" ─ ", false), ("  ", false)];
-    // The first steps give way before the current one does.
+    // If the track does not fit, the steps before the current one are dropped first.
     let current = steps.iter().rposition(has_happened).unwrap_or(0);
     let cut = (1..=current).map(|first| Row::of("… ", Role::Faint).then(line(&steps[first..], " ─ ", false)));
     Some(fitting(whole.into_iter().map(|(link, long)| line(steps, link, long)).chain(cut), cells))

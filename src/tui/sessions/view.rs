@@ -186,7 +186,7 @@ fn title(app: &App, is_focused: bool) -> Row {
     dotted([name].into_iter().chain(notes.into_iter().flatten().map(|note| Row::of(note, Role::Base))))
 }
 
-/// An open project's rows speak for themselves, so only a folded one says what its sessions are doing.
+/// Only a folded project says what its sessions are doing, because an open one has a row for each.
 fn heading(app: &App, project: &str, is_open: bool) -> Row {
     let sessions = app.list.sessions_in(project);
     let name = Row::of(if is_open { " ▾ " } else { " ▸ " }, Role::Muted).text(project, Role::Strong).gap(2);

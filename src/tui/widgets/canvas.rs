@@ -27,7 +27,7 @@ pub enum Target {
     Choice(usize),
     /// A link in the scrolling text.
     Link(Link),
-    /// A row of the history list, the instruction file list or the outline.
+    /// A row of a list on the History screen, the Instructions screen or the Worktrees page.
     Row(usize),
     /// A row of the Instructions screen's table of projects.
     ProjectRow(usize),

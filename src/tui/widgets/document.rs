@@ -1,4 +1,4 @@
-//! A document whose cursor moves between stops (blocks of rows): a plan, a diff, the evidence or a cycle.
+//! A document whose cursor moves between stops (blocks of rows): a conversation, a plan, a diff, the evidence or a cycle.
 
 use std::ops::Range;
 use std::path::PathBuf;

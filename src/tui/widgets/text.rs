@@ -9,7 +9,7 @@ use crate::tui::read_before_approve::Passage;
 #[derive(Debug, Default)]
 pub struct Text {
     pub rows: Vec<Row>,
-    /// Pairs of a transcript offset and the first row that shows that record, in ascending order.
+    /// Pairs of a record's offset, or a diff line's index, and the first row that shows it, in ascending order.
     pub anchors: Vec<(u64, usize)>,
     /// A row to bring into view.
     pub focus: Option<usize>,

@@ -102,7 +102,7 @@ fn draw_entries(cx: Context<'_>, canvas: &mut Canvas<'_>, mut rest: Rect, scroll
     }
 }
 
-/// A word for what wants a look in this file.
+/// A word for what needs attention in this file.
 fn flag(cx: Context<'_>, entry: Entry<'_>) -> Row {
     let (real, stack) = (entry.source().map_or(entry.path(), |source| &source.real), &cx.view.stack);
     let is_over =

@@ -28,7 +28,7 @@ pub fn lay_out(screen: &mut InstructionsScreen, area: Rect) {
     screen.projects.scroll.follow(rows, Panel::inner(area).height.saturating_sub(1).into(), cursor);
 }
 
-/// The agents that get a column, each with its width. Those with the least to report give way to the names.
+/// The agents that get a column, each with its width. If the names need the room, those with the least to report are dropped.
 fn columns(screen: &InstructionsScreen, survey: &Survey, cells: usize) -> Vec<(Agent, usize)> {
     let sizes = |agent: Agent| {
         let all = (0..screen.projects.rows()).filter_map(|row| screen.projects.sizes(row)).flatten();
