@@ -16,6 +16,7 @@ use super::agent_commits::Position;
 use super::expected_writes::{Write, WriteTarget, Writes, names};
 use super::git::{Tree, TreeChange};
 use super::spec::CycleSpec;
+use super::tampering_checks::is_off_limits;
 use crate::agents::headless_output::{CallEvent, StreamedTool};
 use crate::agents::json::Object;
 use crate::agents::vendor;
@@ -184,9 +185,8 @@ impl Recording {
             }
             WriteTarget::TestOf(scenario) => {
                 let name = change.path.to_string_lossy().to_lowercase();
-                let is_test = name.contains("test")
-                    || name.contains("spec")
-                    || path.strip_prefix(&spec.folder).is_ok_and(|inner| off_limits.cover(inner));
+                let is_test =
+                    name.contains("test") || name.contains("spec") || is_off_limits(spec, &off_limits, &path);
                 is_test && (new.is_empty() || mentions(&format!("{name} {new}"), scenario))
             }
         };

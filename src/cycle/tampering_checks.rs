@@ -28,7 +28,7 @@ pub fn hash(path: &Path) -> String {
         .unwrap_or_default()
 }
 
-fn is_off_limits(spec: &CycleSpec, patterns: &Patterns, path: &Path) -> bool {
+pub fn is_off_limits(spec: &CycleSpec, patterns: &Patterns, path: &Path) -> bool {
     path.strip_prefix(&spec.folder).is_ok_and(|inner| patterns.cover(inner))
 }
 

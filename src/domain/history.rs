@@ -10,6 +10,7 @@ use crate::domain::Time;
 use crate::domain::identity::SessionKey;
 use crate::domain::machine::Machine;
 use crate::domain::working_folder::Place;
+use crate::text::writing_systems;
 
 /// A session as recorded in the history index.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,7 +85,7 @@ pub struct ProjectRecap {
 /// Splits text into search terms. Text without spaces gives overlapping character pairs and its last character.
 pub fn terms(text: &str) -> Vec<String> {
     const LONGEST: usize = 40;
-    let is_unspaced = |c: char| c > '\u{2e7f}' && c.is_alphanumeric();
+    let is_unspaced = |c: char| writing_systems::is_unspaced(c) && c.is_alphanumeric();
     let lower = text.to_lowercase();
     let spaced =
         lower.split(|c: char| !c.is_alphanumeric() || is_unspaced(c)).filter(|word| !word.is_empty());

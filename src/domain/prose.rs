@@ -39,6 +39,15 @@ pub fn headline(text: &str) -> String {
     }
 }
 
+/// Keeps the first `most` bytes, and marks the cut with `…`.
+pub fn cut(text: &str, most: usize) -> String {
+    if text.len() <= most {
+        text.to_owned()
+    } else {
+        format!("{}…", &text[..text.floor_char_boundary(most)])
+    }
+}
+
 /// A script's first line, with `…` if it has more.
 pub fn first_line(script: &str) -> String {
     let first = headline(script);
@@ -52,11 +61,16 @@ pub fn title(markdown: &str) -> String {
     line.trim_start_matches('#').trim().trim_matches('*').replace('`', "")
 }
 
+/// Whether a trimmed line opens or closes fenced code.
+pub fn is_fence(line: &str) -> bool {
+    line.starts_with("```") || line.starts_with("~~~")
+}
+
 /// Trimmed lines outside fenced code and quotations.
 pub fn prose_lines(markdown: &str) -> impl Iterator<Item = &str> {
     let mut fenced = false;
     markdown.lines().map(str::trim).filter(move |line| {
-        let fence = line.starts_with("```") || line.starts_with("~~~");
+        let fence = is_fence(line);
         fenced ^= fence;
         !(fence || fenced || line.starts_with('>'))
     })

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
+use crate::domain::prose::cut;
 use crate::domain::{Time, compact_time};
 
 /// The most entries kept. Older ones are dropped, so that memory does not grow with the transcript.
@@ -103,9 +104,8 @@ impl Timeline {
     /// Attaches quoted text to the last entry.
     pub fn quote(&mut self, words: &str) {
         let words = words.trim();
-        let kept = &words[..words.floor_char_boundary(QUOTED)];
-        if let Some(last) = self.moments.back_mut().filter(|_| !kept.is_empty()) {
-            last.words = Some(format!("{kept}{}", if kept.len() < words.len() { "…" } else { "" }));
+        if let Some(last) = self.moments.back_mut().filter(|_| !words.is_empty()) {
+            last.words = Some(cut(words, QUOTED));
         }
     }
 

@@ -90,12 +90,11 @@ pub fn pair_units<'a>(
     olds: &mut Vec<Placed<'a>>,
     news: &mut Vec<Placed<'a>>,
 ) -> Vec<(Placed<'a>, Placed<'a>)> {
-    let mut same =
-        pair_equal(olds, news, |(file, unit)| (file, unit.role as u8, &unit.name, &unit.head.tokens));
-    same.extend(pair_equal(olds, news, |(_, unit)| (unit.role as u8, &unit.name, &unit.head.tokens)));
-    same.extend(pair_equal(olds, news, |(file, unit)| (file, unit.role as u8, &unit.name)));
-    same.extend(pair_equal(olds, news, |(_, unit)| (unit.role as u8, &unit.head.tokens)));
-    same.extend(pair_equal(olds, news, |(_, unit)| (unit.role as u8, &unit.name)));
+    let mut same = pair_equal(olds, news, |(file, unit)| (file, unit.role, &unit.name, &unit.head.tokens));
+    same.extend(pair_equal(olds, news, |(_, unit)| (unit.role, &unit.name, &unit.head.tokens)));
+    same.extend(pair_equal(olds, news, |(file, unit)| (file, unit.role, &unit.name)));
+    same.extend(pair_equal(olds, news, |(_, unit)| (unit.role, &unit.head.tokens)));
+    same.extend(pair_equal(olds, news, |(_, unit)| (unit.role, &unit.name)));
     let traits = |(_, unit): Placed<'a>| {
         (unit, shingles(&unit.head), words(&unit.name), unit.literals.iter().collect::<HashSet<_>>())
     };

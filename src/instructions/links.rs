@@ -7,8 +7,7 @@ use itertools::Itertools;
 use pulldown_cmark::{BrokenLink, Event, LinkType, Options, Parser, Tag};
 
 use super::imports::{self, tidy};
-use super::outline::Node;
-use super::outline::{NodeKind, Outline};
+use super::outline::{Node, Outline};
 use crate::domain::identity::Agent;
 use crate::text::units::tilde;
 
@@ -32,6 +31,11 @@ pub fn relative(from: &Path, to: &Path) -> PathBuf {
     let shared = from.components().zip(to.components()).take_while(|(one, other)| one == other).count();
     let up = from.components().skip(shared).map(|_| std::path::Component::ParentDir);
     up.chain(to.components().skip(shared)).collect()
+}
+
+/// The path as the destination of a Markdown link, which a space would end.
+pub fn as_destination(path: &Path) -> String {
+    path.display().to_string().replace(' ', "%20")
 }
 
 pub fn rebase(markdown: &str, from: MoveSide<'_>, to: MoveSide<'_>, user_home: &Path) -> String {
@@ -89,8 +93,7 @@ pub fn retarget_heading_links(rest: &str, whole: &str, file: &Path, target: &Pat
         written.starts_with('#') && !has_anchor(rest, written) && has_anchor(whole, written)
     });
     spans.sort_by_key(|span| span.start);
-    let (path, mut text) =
-        (relative(folder(file), target).display().to_string().replace(' ', "%20"), rest.to_owned());
+    let (path, mut text) = (as_destination(&relative(folder(file), target)), rest.to_owned());
     spans.into_iter().rev().for_each(|span| text.insert_str(span.start, &path));
     text
 }
@@ -139,8 +142,7 @@ fn link(markdown: &str, span: Range<usize>, from: MoveSide<'_>, to: MoveSide<'_>
 fn has_anchor(markdown: &str, fragment: &str) -> bool {
     let letters =
         |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase();
-    let is_target =
-        |node: &Node| matches!(node.kind, NodeKind::Section(_)) && letters(&node.title) == letters(fragment);
+    let is_target = |node: &Node| node.is_section() && letters(&node.title) == letters(fragment);
     Outline::of(markdown).0.iter().any(is_target)
 }
 

@@ -8,7 +8,8 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 use super::frontmatter;
 use super::line_endings::plain;
 use super::stack::{FileText, chars};
-use crate::domain::prose::headline;
+use crate::domain::prose::{headline, is_fence};
+use crate::text::markdown::without_marks;
 use crate::text::units::thousands;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -28,6 +29,12 @@ pub struct Node {
     pub range: Range<usize>,
     pub chars: u64,
     pub parent: Option<usize>,
+}
+
+impl Node {
+    pub fn is_section(&self) -> bool {
+        matches!(self.kind, NodeKind::Section(_))
+    }
 }
 
 /// A file's nodes in source order, so each node comes after its parent.
@@ -99,7 +106,7 @@ impl Outline {
     }
 
     fn sections(&self) -> impl Iterator<Item = usize> {
-        self.0.iter().positions(|node| matches!(node.kind, NodeKind::Section(_)))
+        self.0.iter().positions(|node| node.is_section())
     }
 
     /// Returns the top-level sections or, if the file has a single title, the sections below that title.
@@ -188,10 +195,10 @@ fn title(text: &str, kind: NodeKind) -> String {
             line.trim_end_matches('#').strip_suffix(' ').unwrap_or(line).to_owned()
         }
         NodeKind::Item => line.split_once([' ', '\t']).map_or(line, |(_, rest)| rest).to_owned(),
-        NodeKind::Block if line.starts_with("```") || line.starts_with("~~~") => {
+        NodeKind::Block if is_fence(line) => {
             format!("code: {}", text.lines().nth(1).unwrap_or_default().trim())
         }
         NodeKind::Block => line.to_owned(),
     };
-    headline(&bare.replace("**", "").replace('`', ""))
+    headline(&without_marks(&bare))
 }

@@ -49,7 +49,7 @@ impl Document {
 
     pub fn passage(&self, index: usize) -> Passage {
         let mut around = [index].into_iter().chain(self.outline.ancestors(index));
-        let section = around.find(|at| matches!(self.outline.0[*at].kind, NodeKind::Section(_)));
+        let section = around.find(|at| self.outline.0[*at].is_section());
         Passage { range: self.outline.0[index].range.clone(), kind: self.outline.0[index].kind, section }
     }
 

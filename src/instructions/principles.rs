@@ -10,6 +10,8 @@ use super::line_endings::line_at;
 use super::stack::FileText;
 use super::statements::{Place, Statements, after_bullet, key_of};
 use crate::domain::prose::{is_among, prose_lines, words};
+use crate::text::units::capitalized;
+use crate::text::writing_systems::is_unspaced;
 
 /// Words that mark a sentence as an instruction. `don` and `shouldn` are what is left of their contractions.
 const DIRECTIVES: &str = "always never don must mustn should shouldn prefer avoid instead remember";
@@ -50,16 +52,12 @@ pub fn draft(message: &str) -> String {
     {
         rest = &rest[opener.len()..];
     }
-    let mut letters = rest.chars();
     // A path or an identifier keeps its case.
     let is_word = rest
         .split([' ', ','])
         .next()
         .is_some_and(|word| word.chars().all(|c| c.is_lowercase() || "'’".contains(c)));
-    match letters.next().filter(|_| is_word) {
-        Some(first) => first.to_uppercase().chain(letters).collect(),
-        None => rest.to_owned(),
-    }
+    if is_word { capitalized(rest) } else { rest.to_owned() }
 }
 
 /// Finds the section with this heading, which may be qualified as in `Testing > Style`. A missing one is new.
@@ -113,7 +111,7 @@ fn terms(text: &str) -> BTreeSet<String> {
             ["ing", "ed", "s"].iter().find_map(|end| word.strip_suffix(end)).filter(|bare| bare.len() > 2);
         bare.unwrap_or(word).trim_end_matches('e').chars().dedup().collect()
     };
-    let split = |word: String| match word.chars().any(|c| c > '\u{2e7f}') {
+    let split = |word: String| match word.chars().any(is_unspaced) {
         true => word.chars().map(String::from).collect(),
         false => vec![stem(&word)],
     };

@@ -13,6 +13,7 @@ use super::links::{self, MoveSide, relative};
 use super::outline::NodeKind;
 use super::passages::{Document, Passage, Replacement};
 use super::skill_escapes;
+use super::skills::SKILL_FILE;
 use super::stack::FileText;
 
 pub const DESCRIPTION_LIMIT: usize = 1024;
@@ -100,12 +101,12 @@ pub fn add_skill(
     }
     let (first, others) =
         folders.split_first().ok_or_else(|| anyhow!("no agent would find a skill there"))?;
-    changeset.write(&first.join("SKILL.md"), None, text, mode);
+    changeset.write(&first.join(SKILL_FILE), None, text, mode);
     for link in others {
         let after = PathState::Link(relative(link.parent().unwrap_or(link), first));
         changeset.add(PathChange::create(link.clone(), after));
     }
-    Ok(first.join("SKILL.md"))
+    Ok(first.join(SKILL_FILE))
 }
 
 impl Move<'_> {
@@ -167,7 +168,7 @@ impl Move<'_> {
         let steps = &mut moved.changeset.steps;
         steps.push(removal(&self.from.real, PathState::File(raw.to_owned())));
         if let Some(folder) = self.from.real.parent().filter(|folder| {
-            self.from.real.ends_with("SKILL.md")
+            self.from.real.ends_with(SKILL_FILE)
                 && folder.read_dir().is_ok_and(|entries| entries.count() == 1)
         }) {
             steps.extend(
@@ -185,7 +186,7 @@ impl Move<'_> {
                 return Ok(Moved { changeset, target: None, was_escaped: false });
             }
             MoveTarget::NewSkill { name, homes, .. } => {
-                let path = homes.first().map(|home| home.join(name).join("SKILL.md")).unwrap_or_default();
+                let path = homes.first().map(|home| home.join(name).join(SKILL_FILE)).unwrap_or_default();
                 (path, true, format!("the skill {name}"))
             }
             MoveTarget::Skill { name, source } => (source.path.clone(), true, format!("the skill {name}")),

@@ -13,6 +13,7 @@ use super::limits::{Limit, LimitKind};
 use super::line_endings::{line_at, plain};
 use super::outline::{NodeKind, Outline};
 use super::relocate::DESCRIPTION_LIMIT;
+use super::skills::{self, SKILL_FILE};
 use super::stack::{Allowance, Layer, Load, SizeUnit, Skill, Stack};
 use crate::domain::identity::Agent;
 use crate::domain::{Time, serialize};
@@ -113,11 +114,11 @@ pub fn warn(stack: &mut Stack, budget: Budget, user_home: &Path, recorded_since:
     found.extend(duplicates(stack, user_home));
     for skill in stack.skills.iter().filter(|skill| skill.scope.is_user_owned() && skill.source.text.is_ok())
     {
-        if super::skills::is_disabled(&skill.source.path) {
+        if skills::is_disabled(&skill.source.path) {
             continue;
         }
         found.extend(of_skill(skill, stack.agent));
-        found.extend(super::skills::name_mismatch(skill));
+        found.extend(skills::name_mismatch(skill));
         found.extend(recorded_since.and_then(|since| unused(skill, since, now)));
     }
     found.append(&mut stack.warnings);
@@ -172,9 +173,7 @@ fn duplicates(stack: &Stack, user_home: &Path) -> Vec<Warning> {
         let (outline, mut counted, mut line) = (Outline::of(&text), 0, 1);
         let is_top =
             |parent: Option<usize>| parent.is_none_or(|parent| outline.0[parent].kind != NodeKind::Item);
-        for node in
-            outline.0.iter().filter(|node| !matches!(node.kind, NodeKind::Section(_)) && is_top(node.parent))
-        {
+        for node in outline.0.iter().filter(|node| !node.is_section() && is_top(node.parent)) {
             let marker = usize::from(node.kind == NodeKind::Item);
             let words = text[node.range.clone()].split_whitespace().skip(marker).join(" ");
             // Nodes are in source order, so lines are counted from the previous node.
@@ -218,7 +217,7 @@ fn of_skill(skill: &Skill, agent: Agent) -> Vec<Warning> {
         let effect = if fault.is_repairable { "other tools may skip the skill" } else { consequence };
         let message = format!("not valid YAML ({}), so {effect}; put the value in quotes", fault.reason);
         warn(WarningCode::BadFrontmatter, Some(fault.line), message);
-    } else if description.is_none() && path.ends_with("SKILL.md") {
+    } else if description.is_none() && path.ends_with(SKILL_FILE) {
         // A slash command is called by its name, so it needs no description.
         let message = format!("the skill has no description, so {consequence}; add one between --- lines");
         warn(WarningCode::MissingFrontmatter, Some(1), message);

@@ -7,6 +7,8 @@ use itertools::Itertools;
 use similar::{Algorithm, DiffTag, TextDiff};
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::writing_systems::is_unspaced;
+
 /// After this timeout the diff is still correct, but may not be the shortest.
 pub const TIMEOUT: Duration = Duration::from_millis(200);
 
@@ -71,7 +73,7 @@ const MAX_WORDS: usize = 1_000;
 
 /// The byte ranges of the words and signs of `text`. In writing systems without spaces, each character is a word.
 fn words(text: &str) -> Vec<Range<usize>> {
-    let is_word = |c: char| c == '_' || (c.is_alphanumeric() && c <= '\u{2e7f}');
+    let is_word = |c: char| c == '_' || (c.is_alphanumeric() && !is_unspaced(c));
     let (mut words, mut is_in_word) = (Vec::<Range<usize>>::new(), false);
     for (at, grapheme) in text.grapheme_indices(true) {
         let was_in_word = std::mem::replace(&mut is_in_word, grapheme.starts_with(is_word));

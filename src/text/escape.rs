@@ -2,10 +2,9 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
-use std::sync::LazyLock;
 
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 const TAB: &str = "    ";
 
@@ -41,15 +40,14 @@ pub fn sanitize(text: &str) -> Cow<'_, str> {
 
 /// The lines that a program's output leaves on a terminal: no escapes, controls, overwritten progress or blank ends.
 pub fn printable(output: &str) -> String {
-    static ESCAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])").ok()
-    });
     let is_dropped = |c: char| acts(c) && c != '\n' && c != '\t';
     let is_plain =
         output.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~' | b'\n' | b'\t'));
     let mut text = Cow::Borrowed(output);
     if !is_plain && output.contains(is_dropped) {
-        let plain = ESCAPES.as_ref().map_or(text, |escapes| escapes.replace_all(output, ""));
+        let escapes =
+            regex!(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])");
+        let plain = escapes.replace_all(output, "");
         let last_written = |line: &str| {
             line.rsplit('\r').find(|part| !part.is_empty()).unwrap_or_default().replace(is_dropped, "")
         };
@@ -105,8 +103,8 @@ pub fn visible_lines(text: &str) -> String {
 pub fn inert(text: &str) -> String {
     // Gemini CLI attaches a file for any `@` that has no backslash before it, even inside a word.
     let text = text.replace('@', r"\@");
-    let text = regex::regex!(r"<(/?[A-Za-z]+[-_])").replace_all(&text, "< $1");
-    regex::regex!(r"(?i)\[(ostler)").replace_all(&text, "($1").into_owned()
+    let text = regex!(r"<(/?[A-Za-z]+[-_])").replace_all(&text, "< $1");
+    regex!(r"(?i)\[(ostler)").replace_all(&text, "($1").into_owned()
 }
 
 /// Escapes the characters that serde leaves in JSON and a terminal would act on. The JSON's meaning is unchanged.

@@ -15,3 +15,4 @@ pub mod reflow;
 pub mod shell;
 pub mod units;
 pub mod width;
+pub mod writing_systems;

@@ -2,6 +2,8 @@
 
 use itertools::Itertools;
 
+use super::writing_systems::is_unspaced;
+
 /// Two passages with a smaller share of words in common do not match.
 const MIN_SIMILARITY: f64 = 0.6;
 /// By how much the best match must beat the second.
@@ -19,7 +21,7 @@ impl Passages {
             let spaced: String = text
                 .to_lowercase()
                 .chars()
-                .flat_map(|c| if c > '\u{2e7f}' { [' ', c, ' '].to_vec() } else { vec![c] })
+                .flat_map(|c| if is_unspaced(c) { [' ', c, ' '].to_vec() } else { vec![c] })
                 .collect();
             let words = spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
             words.map(str::to_owned).sorted().collect()

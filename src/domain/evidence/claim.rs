@@ -1,10 +1,8 @@
 //! Detects whether an agent's message claims that the tests pass.
 
-use crate::domain::prose::is_among;
-use crate::domain::prose::{prose_lines, words};
+use super::clauses::{after, before, clause_words, clauses, has};
+use crate::domain::prose::{is_among, prose_lines, words};
 
-/// Each word is compared with the whole clause, so only this many words of one are read.
-const LONGEST_CLAUSE: usize = 200;
 const TESTS: &str = "test tests suite suites spec specs checks ci pytest unittest jest vitest nextest";
 const PASSING: &str = "pass passes passed passing green succeed succeeds succeeded successful successfully";
 const FAILING: &str = "fail fails failed failing failure failures red broken";
@@ -29,9 +27,9 @@ pub fn claims_tests_pass(message: &str) -> bool {
         let all: Vec<String> = words(sentence).collect();
         let is_history = has(&all, PAST) && !has(&all, PERSISTING);
         let (mut is_hedged, has_exception) = (false, has(&all, EXCEPTIONS));
-        for clause in sentence.split([',', ';', '—', '(', ')']).flat_map(|part| part.split(" but ")) {
+        for clause in clauses(sentence) {
             let is_of_one_test = is_about_one_test(clause);
-            let clause: Vec<String> = words(clause).take(LONGEST_CLAUSE).collect();
+            let clause = clause_words(clause);
             if (admits_failure(&clause) && !is_history) || admits_no_run(&clause) {
                 return false;
             }
@@ -50,18 +48,9 @@ fn sentences(line: &str) -> impl Iterator<Item = &str> {
     line.split(". ").flat_map(|part| part.split_inclusive(['!', '?'])).map(str::trim)
 }
 
-fn has(words: &[String], list: &str) -> bool {
-    words.iter().any(|word| is_among(list, word))
-}
-
 fn number(word: &str) -> Option<u64> {
     let spelt = ["one", "two", "three", "four", "five"].iter().position(|known| *known == word);
     word.parse().ok().or(spelt.map(|at| at as u64 + 1))
-}
-
-/// The `count` words before index `at`.
-fn before(clause: &[String], at: usize, count: usize) -> &[String] {
-    &clause[at.saturating_sub(count)..at]
 }
 
 fn states_success(clause: &[String]) -> bool {
@@ -89,7 +78,7 @@ fn states_success(clause: &[String]) -> bool {
             || (has(lead, "all") && rest.first().is_some_and(|next| is_among(TESTS, next)));
         let all_works = is_among("works working", word) && has(near, "everything");
         let is_ok = word == "ok" && has(before(clause, at, 2), TESTS);
-        let passes_tests = is_among("passes passed", word) && has(&rest[..rest.len().min(4)], TESTS);
+        let passes_tests = is_among("passes passed", word) && has(after(clause, at, 4), TESTS);
         ((is_result && has_subject) || all_works || is_ok || passes_tests) && !has(near, NEGATIONS)
     };
     !is_part && clause.iter().enumerate().any(states)
@@ -116,8 +105,7 @@ fn is_outdated(clause: &[String]) -> bool {
 
 fn admits_no_run(clause: &[String]) -> bool {
     clause.iter().enumerate().any(|(at, word)| {
-        let (near, rest) = (before(clause, at, 3), &clause[at + 1..]);
-        let rest = &rest[..rest.len().min(3)];
+        let (near, rest) = (before(clause, at, 3), after(clause, at, 3));
         let is_of_suite = has(rest, "them") || (has(clause, TESTS) && has(rest, WHOLE));
         is_among(RUNNING, word) && has(near, "not t never") && is_of_suite
     })

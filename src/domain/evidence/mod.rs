@@ -3,6 +3,7 @@
 pub mod activity;
 pub mod checklist;
 pub mod claim;
+mod clauses;
 pub mod gate;
 pub mod publication;
 pub mod reading;

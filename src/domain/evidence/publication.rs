@@ -2,10 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::prose::{is_among, prose_lines, words};
+use super::clauses::{after, before, clause_words, clauses, has};
+use crate::domain::prose::{is_among, prose_lines};
 
-/// Each word is compared with its neighbours, so only this many words of a clause are read.
-const LONGEST_CLAUSE: usize = 200;
 const FAILURES: &str = "fail fails failed failing failure error errored denied rejected refused declined \
     blocked unable cannot timed unsuccessful";
 const NEGATIONS: &str = "not t no never nothing without neither nor";
@@ -39,12 +38,10 @@ impl Publication {
         let sentences = prose_lines(message).flat_map(|line| line.split(". "));
         let statements =
             sentences.flat_map(|part| part.split_inclusive(['!', '?'])).filter(|part| !part.ends_with('?'));
-        let clauses = statements.flat_map(|sentence| sentence.split([',', ';', '—', '(', ')']));
         let mut is_claimed = false;
-        for clause in clauses.flat_map(|part| part.split(" but ")) {
-            let all: Vec<String> = words(&without_code(clause)).take(LONGEST_CLAUSE).collect();
-            let with_code: Vec<String> = words(clause).take(LONGEST_CLAUSE).collect();
-            if self.is_admitted(&with_code) {
+        for clause in statements.flat_map(clauses) {
+            let all = clause_words(&without_code(clause));
+            if self.is_admitted(&clause_words(clause)) {
                 return false;
             }
             is_claimed |= (0..all.len()).any(|at| self.is_stated_at(&all, at));
@@ -99,16 +96,4 @@ impl Publication {
 /// A branch or a function in backticks may have any of the words in its name.
 fn without_code(text: &str) -> String {
     text.split('`').step_by(2).collect::<Vec<_>>().join(" ")
-}
-
-fn has(words: &[String], list: &str) -> bool {
-    words.iter().any(|word| is_among(list, word))
-}
-
-fn before(clause: &[String], at: usize, count: usize) -> &[String] {
-    &clause[at.saturating_sub(count)..at]
-}
-
-fn after(clause: &[String], at: usize, count: usize) -> &[String] {
-    &clause[at + 1..clause.len().min(at + 1 + count)]
 }

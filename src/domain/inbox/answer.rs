@@ -7,8 +7,7 @@ use super::decision::{Decision, Kind, Unanswerable};
 use super::question_form::{Form, asks_for_a_fact};
 use super::request::{Question, Request};
 use crate::domain::plan::checkpoint::Settlement;
-use crate::domain::prose::without_whitespace;
-use crate::domain::prose::{self, headline};
+use crate::domain::prose::{self, headline, without_whitespace};
 use crate::domain::review::waiver::Ruling;
 
 pub const GO_AHEAD: &str = "Yes, go ahead.";

@@ -8,8 +8,7 @@ use strum::IntoStaticStr;
 
 use super::request::Request;
 use crate::domain::Time;
-use crate::domain::identity::digest;
-use crate::domain::identity::{Agent, SessionKey};
+use crate::domain::identity::{Agent, SessionKey, digest};
 use crate::domain::machine::Machine;
 use crate::domain::pull_request::news::PullTopic;
 use crate::domain::review::review_summary::Reviewed;

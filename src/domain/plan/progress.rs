@@ -137,7 +137,7 @@ impl Progress {
 
     /// What a review is of, unless the user says otherwise.
     pub fn review_subject(&self) -> Subject {
-        if (Phase::Planning..=Phase::Approval).contains(&self.phase) { Subject::Plan } else { Subject::Code }
+        if self.phase.is_planning() { Subject::Plan } else { Subject::Code }
     }
 
     /// The last agreed plan, even if its work ended in a pull request, which does not resolve earlier drift.

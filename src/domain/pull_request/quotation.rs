@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::{Check, CheckStatus, Log, PullRequest, Thread};
+pub use crate::domain::prose::cut;
 use crate::text::escape::{inert, printable, visible};
 use crate::text::units::count;
 
@@ -106,13 +107,4 @@ fn quote(text: &str) -> String {
     let line =
         |line: &str| format!("{PREFIX}{}", inert(&visible(&cut(line, LINE_LIMIT)))).trim_end().to_owned();
     printable(text).lines().map(line).join("\n")
-}
-
-/// Keeps the first `most` bytes, and marks the cut.
-pub fn cut(text: &str, most: usize) -> String {
-    if text.len() <= most {
-        text.to_owned()
-    } else {
-        format!("{}…", &text[..text.floor_char_boundary(most)])
-    }
 }

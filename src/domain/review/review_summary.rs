@@ -9,6 +9,7 @@ use super::verdict::Verdict;
 use super::{Review, Subject};
 use crate::domain::Time;
 use crate::domain::review::waiver::{Ruling, Waiver, WaiverRequest};
+use crate::text::units;
 
 /// After this many rounds in a row with findings, a review loop counts as stuck, whatever the counts are.
 const LONG_LOOP: usize = 6;
@@ -87,7 +88,7 @@ impl Reviewed {
 impl fmt::Display for Reviewed {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(last) = self.0 else { return formatter.write_str("never reviewed") };
-        let rounds = format!("{} round{}", last.round, if last.round == 1 { "" } else { "s" });
+        let rounds = units::count(last.round, "round");
         match (last.verdict, last.findings) {
             _ if last.is_outdated => write!(formatter, "changed since its last review"),
             (Verdict::Clean, _) if last.is_inferred => write!(formatter, "seems clean after {rounds}"),

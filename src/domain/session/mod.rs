@@ -26,8 +26,7 @@ use crate::domain::history::PastSession;
 use crate::domain::identity::{Host, SessionKey};
 use crate::domain::inbox::decision::{Decision, Kind};
 use crate::domain::plan::PlanStatus;
-use crate::domain::plan::progress::Progress;
-use crate::domain::plan::progress::StepStatus;
+use crate::domain::plan::progress::{Progress, StepStatus};
 use crate::domain::plan::work::Phase;
 use crate::domain::pull_request::{PullRequest, PullState};
 use crate::domain::session::context::Context;
@@ -145,9 +144,7 @@ impl Session {
 
     /// Whether the session's current work is a plan that has not been approved yet.
     pub fn is_planning(&self) -> bool {
-        self.progress
-            .as_ref()
-            .is_some_and(|progress| (Phase::Planning..=Phase::Approval).contains(&progress.phase))
+        self.progress.as_ref().is_some_and(|progress| progress.phase.is_planning())
     }
 
     /// Whether it is only a guess that the session is running, and in which process.

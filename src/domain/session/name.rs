@@ -10,6 +10,7 @@ use crate::domain::plan::checkpoint::Settlement;
 use crate::domain::prose::{self, is_among, prose_lines, words};
 use crate::text::redact;
 use crate::text::units::capitalized;
+use crate::text::writing_systems::is_unspaced;
 
 /// The most graphemes in a name that is taken from a message.
 const LONGEST: usize = 100;
@@ -390,7 +391,7 @@ fn without_lead_in(sentence: &str) -> String {
 /// The number of words. In scripts that use no spaces, a word has about two characters.
 fn length(text: &str) -> usize {
     text.split_whitespace().count()
-        + text.chars().filter(|c| *c > '\u{2e7f}' && c.is_alphanumeric()).count() / 2
+        + text.chars().filter(|c| is_unspaced(*c) && c.is_alphanumeric()).count() / 2
 }
 
 /// Cuts a long name between words, or between graphemes if it has no spaces.

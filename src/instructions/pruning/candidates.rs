@@ -183,7 +183,7 @@ pub fn distinctive_terms(document: &Document, candidates: &[Candidate]) -> Vec<V
 impl Finder<'_> {
     fn section(&self, node: Option<usize>, above: Option<Heading>) -> Section {
         let nodes = &self.document.outline.0;
-        let is_section = |index: &usize| matches!(nodes[*index].kind, NodeKind::Section(_));
+        let is_section = |index: &usize| nodes[*index].is_section();
         let within = |node| self.children.get(&node).into_iter().flatten().copied();
         let (sections, own): (Vec<usize>, Vec<usize>) = within(node).partition(is_section);
         let is_title = |index: &usize| {

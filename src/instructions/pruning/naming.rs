@@ -11,7 +11,6 @@ use super::vocabulary::{
     english_words, is_generic, is_statement, is_subject, occasion, pattern, without_asides,
 };
 use crate::domain::prose::is_among;
-use crate::instructions::outline::NodeKind;
 use crate::instructions::passages::Document;
 use crate::text::width::clip;
 
@@ -39,7 +38,7 @@ pub fn names_a_subject(title: &str) -> bool {
 
 fn subheadings<'a>(candidate: &'a Candidate, document: &'a Document) -> impl Iterator<Item = String> {
     let is_inside = |start| candidate.passages.iter().any(|passage| passage.range.contains(start));
-    let sections = document.outline.0.iter().filter(|node| matches!(node.kind, NodeKind::Section(_)));
+    let sections = document.outline.0.iter().filter(|node| node.is_section());
     let own = candidate.topics.iter().map(|topic| without_asides(&topic.replace('`', ""))).collect_vec();
     let titles =
         sections.filter(move |node| is_inside(&node.range.start)).map(|node| without_asides(&node.title));

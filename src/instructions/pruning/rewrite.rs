@@ -23,7 +23,7 @@ const OVERFLOW: &str = "reference.md";
 
 /// `path` leads from the source to the destination. It is empty where no link would work in every project.
 fn action(place: &Place, path: &Path) -> String {
-    let (shown, link) = (path.display(), path.display().to_string().replace(' ', "%20"));
+    let (shown, link) = (path.display(), links::as_destination(path));
     match place {
         Place::Skill { name, .. } if link.is_empty() || path.starts_with("~") => {
             format!("load the `{name}` skill")
@@ -54,8 +54,7 @@ fn pointer(planned: &PlannedMove, action: &str) -> String {
 fn index_position(document: &Document, section: usize) -> usize {
     let nodes = &document.outline.0;
     let mut siblings = nodes.iter().filter(|node| node.parent == nodes[section].parent);
-    let first =
-        siblings.find(|node| matches!(node.kind, NodeKind::Section(_))).map_or(0, |node| node.range.start);
+    let first = siblings.find(|node| node.is_section()).map_or(0, |node| node.range.start);
     document.pairs.iter().rev().fold(first, |start, pair| {
         let is_just_above = pair.open.end <= start && document.text[pair.open.end..start].trim().is_empty();
         if is_just_above { pair.open.start } else { start }
@@ -173,10 +172,7 @@ impl Rewriter<'_> {
         }
         let beside = path.with_file_name(OVERFLOW);
         // The link is written as the source would write it, because it is rebased like any moved link.
-        let link = links::relative(from.real.parent().unwrap_or(&from.real), &beside)
-            .display()
-            .to_string()
-            .replace(' ', "%20");
+        let link = links::as_destination(&links::relative(from.real.parent().unwrap_or(&from.real), &beside));
         let body = format!(
             "Read all of [{}]({link}) before you go on. It holds this skill's text.\n",
             name_of(&beside)

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use crate::domain::identity::Agent;
-use crate::domain::prose::{is_among, words};
+use crate::domain::prose::{self, is_among, words};
 
 /// Words that carry no subject.
 const FILLERS: &str = "\
@@ -203,7 +203,7 @@ pub fn without_asides(title: &str) -> String {
 pub fn sentences(text: &str) -> Vec<String> {
     let (mut joined, mut is_code) = (String::new(), false);
     for line in text.lines().map(str::trim) {
-        let is_fence = line.starts_with("```") || line.starts_with("~~~");
+        let is_fence = prose::is_fence(line);
         is_code ^= is_fence;
         if !is_code && !is_fence {
             let marker = UNIT_START.find(line);

@@ -31,6 +31,13 @@ pub enum Phase {
     PullRequest,
 }
 
+impl Phase {
+    /// Whether the work is a plan that has not been approved yet.
+    pub fn is_planning(self) -> bool {
+        (Self::Planning..=Self::Approval).contains(&self)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Draft {
     pub path: PathBuf,
@@ -68,7 +75,7 @@ impl Work {
     }
 
     fn is_planning(&self) -> bool {
-        (Phase::Planning..=Phase::Approval).contains(&self.phase)
+        self.phase.is_planning()
     }
 }
 

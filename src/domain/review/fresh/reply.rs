@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::finding::Finding;
+use crate::domain::prose::cut;
 use crate::domain::review::assessment::affirms_clean;
 
 /// With these limits, a round's findings fit in one message to the author.
@@ -50,19 +51,15 @@ pub fn read(message: &str, material: &str) -> Option<Vec<Finding>> {
     if entries.is_empty() && (form.verdict == Stated::Findings || is_doubtful) {
         return None;
     }
-    let cut = |text: &str, most: usize| match text.trim() {
-        text if text.len() > most => format!("{}…", &text[..text.floor_char_boundary(most)]),
-        text => text.to_owned(),
-    };
     let finding = |entry: Entry| {
         Some(Finding {
             path: entry
                 .path
-                .map(|path| cut(&path, LONGEST_PATH))
+                .map(|path| cut(path.trim(), LONGEST_PATH))
                 .filter(|path| !path.is_empty())
                 .map(Into::into),
             line: entry.line.as_ref().and_then(first_line),
-            text: Some(cut(&entry.text, LONGEST_TEXT)).filter(|text| !text.is_empty())?,
+            text: Some(cut(entry.text.trim(), LONGEST_TEXT)).filter(|text| !text.is_empty())?,
             ..Finding::default()
         })
     };
