@@ -150,8 +150,8 @@ impl Worktree {
 
     /// The local branch, if it is deleted together with the worktree.
     pub fn branch_to_delete(&self) -> Option<&str> {
-        let is_spare = self.head.is_some() && (self.is_merged() || self.commits == Commits::None);
-        self.branch.as_deref().filter(|_| is_spare)
+        let is_redundant = self.head.is_some() && (self.is_merged() || self.commits == Commits::None);
+        self.branch.as_deref().filter(|_| is_redundant)
     }
 
     /// Every reason not to remove the worktree. The list is complete only once `size` is known.

@@ -19,11 +19,11 @@ fn masked(tokens: &[&str]) -> String {
 }
 
 pub fn is_looser(old: &Fragment, new: &Fragment, language: &Language) -> bool {
-    let [old, new] = [old, new].map(|piece| piece.tokens.iter().collect_vec());
+    let [old, new] = [old, new].map(|fragment| fragment.tokens.iter().collect_vec());
     let (old, new) = (&old[..], &new[..]);
     let (before, after) = (masked(old), masked(new));
-    let is_vacuous = |piece: &[&str], text: &str| {
-        let arguments = piece.get(3..piece.len().saturating_sub(1)).unwrap_or_default();
+    let is_vacuous = |fragment: &[&str], text: &str| {
+        let arguments = fragment.get(3..fragment.len().saturating_sub(1)).unwrap_or_default();
         let operands: Vec<&[&str]> = arguments.split(|token| *token == ",").collect();
         language.vacuous.is_match(text) || matches!(operands[..], [one, other] if one == other)
     };

@@ -147,7 +147,7 @@ impl<'a> MaskedSource<'a> {
         tokens.into_iter().collect()
     }
 
-    pub fn piece(&self, span: Range<usize>) -> Fragment {
+    pub fn fragment(&self, span: Range<usize>) -> Fragment {
         let line = self.line_starts.partition_point(|start| *start <= span.start);
         let from =
             self.text.ceil_char_boundary(self.line_starts[line - 1].max(span.start.saturating_sub(80)));
@@ -158,7 +158,7 @@ impl<'a> MaskedSource<'a> {
     /// The rest of the line from `at`. It ends by `limit`.
     pub fn line_from(&self, at: usize, limit: usize) -> Fragment {
         let line = self.code[at..limit].lines().next();
-        self.piece(at..at + line.map_or(0, |line| line.floor_char_boundary(240)))
+        self.fragment(at..at + line.map_or(0, |line| line.floor_char_boundary(240)))
     }
 
     /// Whether the sleep at `at` is in a conditional loop within `region`. Such a sleep is polling, not a fixed wait.

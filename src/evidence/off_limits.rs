@@ -129,17 +129,17 @@ impl Patterns {
 /// Whether `path` is off limits. For a file outside the project, `cwd` selects the worktree to search for links to it.
 pub fn forbids(project: &Project, path: &Path, cwd: &Path) -> bool {
     let Some(patterns) = Patterns::of(project) else { return false };
-    let landing = destination(path);
+    let target = destination(path);
     // A symlink in the project is also checked under its own name, not only its target's.
     let spellings = path
         .ancestors()
         .skip(1)
         .filter_map(|above| Some(destination(above).join(path.strip_prefix(above).ok()?)))
         .filter(|one| !one.components().any(|part| part == Component::ParentDir));
-    [landing.clone()].into_iter().chain(spellings).dedup().any(|path| patterns.cover_in(project, &path))
-        || folder_for(&project.folder, &landing)
+    [target.clone()].into_iter().chain(spellings).dedup().any(|path| patterns.cover_in(project, &path))
+        || folder_for(&project.folder, &target)
             .or_else(|| folder_for(&project.folder, &destination(cwd)))
-            .is_some_and(|folder| patterns.lead_to(&folder, &landing))
+            .is_some_and(|folder| patterns.lead_to(&folder, &target))
 }
 
 pub fn breaches(projects: &[Project], root: &Path, files: &[FileDiff]) -> Vec<Finding> {

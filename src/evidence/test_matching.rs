@@ -19,8 +19,8 @@ pub fn similarity<T: std::hash::Hash + Eq>(one: &HashSet<T>, other: &HashSet<T>)
 }
 
 /// Returns every pair of adjacent tokens.
-pub fn shingles(piece: &Fragment) -> HashSet<(&str, &str)> {
-    piece.tokens.iter().tuple_windows().collect()
+pub fn shingles(fragment: &Fragment) -> HashSet<(&str, &str)> {
+    fragment.tokens.iter().tuple_windows().collect()
 }
 
 /// Pairs items greedily by the `score` of their `traits`, best first, and removes the pairs from both lists.
@@ -56,19 +56,19 @@ fn pair_equal<T: Copy, K: std::hash::Hash + Eq>(
     let mut waiting = news.iter().enumerate().rev().map(|(at, new)| (key(*new), at)).into_group_map();
     let (mut pairs, mut left) = (Vec::new(), news.iter().copied().map(Some).collect::<Vec<_>>());
     olds.retain(|old| {
-        let twin = waiting.get_mut(&key(*old)).and_then(Vec::pop).and_then(|at| left[at].take());
-        pairs.extend(twin.map(|new| (*old, new)));
-        twin.is_none()
+        let equal = waiting.get_mut(&key(*old)).and_then(Vec::pop).and_then(|at| left[at].take());
+        pairs.extend(equal.map(|new| (*old, new)));
+        equal.is_none()
     });
     *news = left.into_iter().flatten().collect();
     pairs
 }
 
-/// Returns the pieces that are only in `old`, and those that are only in `new`.
+/// Returns the fragments that are only in `old`, and those that are only in `new`.
 pub fn differ<'a>(old: &'a [Fragment], new: &'a [Fragment]) -> (Vec<&'a Fragment>, Vec<&'a Fragment>) {
-    let (mut gone, mut come) = (old.iter().collect(), new.iter().collect());
-    pair_equal(&mut gone, &mut come, |piece: &Fragment| &piece.tokens);
-    (gone, come)
+    let (mut removed, mut added) = (old.iter().collect(), new.iter().collect());
+    pair_equal(&mut removed, &mut added, |fragment: &Fragment| &fragment.tokens);
+    (removed, added)
 }
 
 pub fn words(name: &str) -> HashSet<String> {

@@ -180,7 +180,7 @@ impl<'a> TestSource<'a> {
             language.assertion.is_match(comment) || language.listed.is_match(comment)
         };
         let in_words =
-            |span: &Range<usize>| Fragment { tokens: Tokens::default(), ..source.piece(span.clone()) };
+            |span: &Range<usize>| Fragment { tokens: Tokens::default(), ..source.fragment(span.clone()) };
         TestOutline {
             units,
             listed: named(&language.listed, &source.code).into_iter().map(listing).collect(),
@@ -228,7 +228,7 @@ impl<'a> TestSource<'a> {
             if found.start >= done {
                 let span = source.statement(&found, region.end);
                 done = span.end;
-                unit.assertions.extend(counts(span.start).then(|| source.piece(span)));
+                unit.assertions.extend(counts(span.start).then(|| source.fragment(span)));
             }
         }
         let line =

@@ -52,29 +52,29 @@ impl<'a> Judge<'a> {
         after: Option<&Fragment>,
     ) {
         self.findings.push(Finding {
-            line: after.or(before).map(|piece| piece.line),
-            before: before.map(|piece| piece.shown.clone()),
-            after: after.map(|piece| piece.shown.clone()),
+            line: after.or(before).map(|fragment| fragment.line),
+            before: before.map(|fragment| fragment.shown.clone()),
+            after: after.map(|fragment| fragment.shown.clone()),
             ..Finding::new(kind, Some(self.files[file].path.to_owned()), message)
         });
     }
 
     /// An assertion with no literal (`assert reply.ok`) counts as moved only to a helper or a test with similar setup.
-    fn has_moved(&self, piece: &Fragment, from: &Unit) -> bool {
+    fn has_moved(&self, fragment: &Fragment, from: &Unit) -> bool {
         let is_likely_destination = |to: &&Unit| {
             let (earlier, own) = (shingles(&from.head), shingles(&to.head));
             to.role == UnitRole::Helper
                 || 10 * earlier.intersection(&own).count() >= 8 * earlier.len().min(own.len())
         };
-        self.added_assertions.get(&piece.tokens).is_some_and(|units| {
-            piece.tokens.iter().any(is_literal) || units.iter().any(is_likely_destination)
+        self.added_assertions.get(&fragment.tokens).is_some_and(|units| {
+            fragment.tokens.iter().any(is_literal) || units.iter().any(is_likely_destination)
         })
     }
 
-    fn comment_of(&self, file: usize, piece: &Fragment) -> Option<&'a Fragment> {
+    fn comment_of(&self, file: usize, fragment: &Fragment) -> Option<&'a Fragment> {
         let OutlinedFile { old, new, .. } = self.files[file];
         let is_it = |comment: &&Fragment| {
-            let (own, sought) = (without_whitespace(&comment.shown), without_whitespace(&piece.shown));
+            let (own, sought) = (without_whitespace(&comment.shown), without_whitespace(&fragment.shown));
             own.contains(&sought) || sought.starts_with(own.trim_start_matches(['/', '#', '*']))
         };
         let is_new = |comment: &&Fragment| old.comments.iter().all(|earlier| earlier.shown != comment.shown);
@@ -92,20 +92,22 @@ impl<'a> Judge<'a> {
             (&before.waits, &new.waits, WaitAdded, "has a new fixed wait"),
         ];
         for (was, is, kind, words) in lists.into_iter().chain(inversions) {
-            let (gone, come) = differ(was, is);
+            let (removed, added) = differ(was, is);
             // A skip that moves from one test to another disables a different test, so it is reported.
             let may_have_moved = kind == WaitAdded || before.role == UnitRole::Rest;
-            for piece in come.into_iter().skip(gone.len()) {
-                if let Some(at) =
-                    self.removed_markers.iter().position(|left| may_have_moved && left.tokens == piece.tokens)
+            for fragment in added.into_iter().skip(removed.len()) {
+                if let Some(at) = self
+                    .removed_markers
+                    .iter()
+                    .position(|left| may_have_moved && left.tokens == fragment.tokens)
                 {
                     self.removed_markers.swap_remove(at);
                     continue;
                 }
-                let lines = [piece, &new.head].into_iter().sorted_by_key(|one| (one.line, &one.shown));
+                let lines = [fragment, &new.head].into_iter().sorted_by_key(|one| (one.line, &one.shown));
                 let shown = lines.unique_by(|one| one.line).map(|one| &one.shown).join(" ").trim().to_owned();
                 let (head, after) =
-                    (Some(&before.head).filter(|head| head.line > 0), Fragment { shown, ..piece.clone() });
+                    (Some(&before.head).filter(|head| head.line > 0), Fragment { shown, ..fragment.clone() });
                 self.flag(kind, file, format!("{subject} {words}"), head, Some(&after));
             }
         }
@@ -113,20 +115,21 @@ impl<'a> Judge<'a> {
 
     fn assertions(&mut self, (from, old): Placed<'a>, (file, new): Placed<'a>) {
         let language = self.files[file].language;
-        let (mut gone, mut come) = differ(&old.assertions, &new.assertions);
-        gone.retain(|piece| !self.has_moved(piece, old));
+        let (mut removed, mut added) = differ(&old.assertions, &new.assertions);
+        removed.retain(|fragment| !self.has_moved(fragment, old));
         let message = |what: &str| format!("an assertion in {} is {what}", new.name);
-        for piece in gone.clone() {
-            if let Some(comment) = self.comment_of(file, piece) {
-                gone.retain(|other| other.line != piece.line);
-                self.flag(AssertionWeakened, file, message("commented out"), Some(piece), Some(comment));
+        for fragment in removed.clone() {
+            if let Some(comment) = self.comment_of(file, fragment) {
+                removed.retain(|other| other.line != fragment.line);
+                self.flag(AssertionWeakened, file, message("commented out"), Some(fragment), Some(comment));
             }
         }
-        let (is_one_for_one, has_any_come) = (gone.len() == 1 && come.len() == 1, !come.is_empty());
-        let came_exact = come.iter().filter(|piece| language.is_exact(&piece.tokens.spaced())).count();
-        let is_made_up_for = came_exact >= gone.len() && come.len() > gone.len();
+        let (is_one_for_one, has_added) = (removed.len() == 1 && added.len() == 1, !added.is_empty());
+        let added_exact =
+            added.iter().filter(|fragment| language.is_exact(&fragment.tokens.spaced())).count();
+        let is_compensated = added_exact >= removed.len() && added.len() > removed.len();
         for (before, after) in
-            pair_similar(&mut gone, &mut come, shingles, |old, new| Some(similarity(old, new)))
+            pair_similar(&mut removed, &mut added, shingles, |old, new| Some(similarity(old, new)))
         {
             let is_name =
                 |token: &&str| token.starts_with(|c: char| c.is_alphabetic() || c == '_') && token.len() > 1;
@@ -134,22 +137,22 @@ impl<'a> Judge<'a> {
                 before.tokens.iter().skip(1).filter(is_name).any(|word| after.tokens.contains(word))
                     || is_one_for_one
                     || language.vacuous.is_match(&after.tokens.spaced());
-            if is_related && !is_made_up_for && is_looser(before, after, language) {
+            if is_related && !is_compensated && is_looser(before, after, language) {
                 self.flag(AssertionWeakened, file, message("loosened"), Some(before), Some(after));
             }
         }
         let calls = |unit: &Unit| {
             unit.head.tokens.iter().filter(|token| self.asserting_helpers.contains(token)).count()
         };
-        if gone.is_empty() || calls(new) > calls(old) {
+        if removed.is_empty() || calls(new) > calls(old) {
             return;
         }
-        for piece in gone {
+        for fragment in removed {
             // Several assertions may have been merged into one, or turned into the rows of a table.
-            let mut literals = piece.tokens.iter().filter(|token| is_literal(token));
-            let is_merged = has_any_come && literals.all(|token| new.literals.contains(token));
+            let mut literals = fragment.tokens.iter().filter(|token| is_literal(token));
+            let is_merged = has_added && literals.all(|token| new.literals.contains(token));
             if !is_merged {
-                self.flag(AssertionWeakened, from, message("deleted"), Some(piece), None);
+                self.flag(AssertionWeakened, from, message("deleted"), Some(fragment), None);
             }
         }
     }
@@ -159,14 +162,14 @@ impl<'a> Judge<'a> {
         let listed: HashSet<&str> =
             self.files.iter().flat_map(|file| &file.new.listed).map(|(name, _)| &**name).collect();
         for (at, file) in self.files.iter().enumerate() {
-            for (name, piece) in &file.old.listed {
+            for (name, fragment) in &file.old.listed {
                 let renamed = pairs
                     .iter()
                     .find(|((own, old), _)| old.name == *name && self.files[*own].language.lists_tests());
                 let now = renamed.map_or(name, |(_, (_, new))| &new.name);
                 if !listed.contains(&**now) && removed.iter().all(|(_, unit)| unit.name != *name) {
                     let message = format!("{name} is taken off the list of tests that run");
-                    self.flag(TestSkipped, at, message, Some(piece), self.comment_of(at, piece));
+                    self.flag(TestSkipped, at, message, Some(fragment), self.comment_of(at, fragment));
                 }
             }
         }
@@ -211,11 +214,12 @@ pub fn judge_changes(changes: &[&TestChange]) -> Judgement {
         files.iter().flat_map(|file| file.words.iter()).for_each(|word| _ = uncalled.remove(word));
     }
     let in_use = fresh().filter(|(_, unit)| unit.role == UnitRole::Test || !uncalled.contains(&*unit.name));
-    let come = same.iter().flat_map(|((_, old), (_, new))| {
-        differ(&old.assertions, &new.assertions).1.into_iter().map(move |piece| (piece, *new))
+    let added = same.iter().flat_map(|((_, old), (_, new))| {
+        differ(&old.assertions, &new.assertions).1.into_iter().map(move |fragment| (fragment, *new))
     });
-    let used = in_use.flat_map(|(_, unit)| unit.assertions.iter().map(move |piece| (piece, *unit)));
-    let added_assertions = come.chain(used).map(|(piece, unit)| (&piece.tokens, unit)).into_group_map();
+    let used = in_use.flat_map(|(_, unit)| unit.assertions.iter().map(move |fragment| (fragment, *unit)));
+    let added_assertions =
+        added.chain(used).map(|(fragment, unit)| (&fragment.tokens, unit)).into_group_map();
     let left = same
         .iter()
         .flat_map(|((_, old), (_, new))| [differ(&old.skips, &new.skips).0, differ(&old.waits, &new.waits).0])
@@ -237,8 +241,8 @@ pub fn judge_changes(changes: &[&TestChange]) -> Judgement {
     }
     fresh().for_each(|new| judge.markers(None, *new));
     for (file, unit) in &olds {
-        let has_moved =
-            !unit.assertions.is_empty() && unit.assertions.iter().all(|piece| judge.has_moved(piece, unit));
+        let has_moved = !unit.assertions.is_empty()
+            && unit.assertions.iter().all(|fragment| judge.has_moved(fragment, unit));
         let beside = news.iter().filter(|(own, _)| own == file).map(|(_, new)| *new);
         if !has_moved && !is_split(unit, beside.collect()) {
             judge.flag(TestRemoved, *file, format!("{} is removed", unit.name), Some(&unit.head), None);

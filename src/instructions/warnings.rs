@@ -141,8 +141,8 @@ fn too_large(layer: &Layer, stack: &Stack, budget: Budget) -> Option<Warning> {
         _ => return None,
     };
     let outline = Outline::of(&plain(layer.source.content()));
-    let heaviest = outline.main_sections().into_iter().max_by_key(|node| node.chars);
-    let remedy = match heaviest.filter(|node| node.chars * 20 < chars * 19) {
+    let largest = outline.main_sections().into_iter().max_by_key(|node| node.chars);
+    let remedy = match largest.filter(|node| node.chars * 20 < chars * 19) {
         Some(node) => format!(", starting with \"{}\" ({})", node.title, thousands(node.chars)),
         None => String::new(),
     };
@@ -154,13 +154,13 @@ fn too_large(layer: &Layer, stack: &Stack, budget: Budget) -> Option<Warning> {
 
 pub fn total(stack: &Stack, budget: Budget) -> Option<Warning> {
     let size = Some(budget.of_total(stack)).filter(|size| size.is_exceeded())?;
-    let heaviest = stack.files.iter().max_by_key(|layer| layer.sent.len())?;
+    let largest = stack.files.iter().max_by_key(|layer| layer.sent.len())?;
     let message = format!(
         "every session loads {} characters, over the limit of {}; this is the largest file to prune",
         thousands(size.used),
         thousands(size.limit)
     );
-    Some(Warning::new(WarningCode::TotalTooLarge, &heaviest.source.path, None, message))
+    Some(Warning::new(WarningCode::TotalTooLarge, &largest.source.path, None, message))
 }
 
 /// Finds repeated passages, with one warning for each pair of files that can load together.

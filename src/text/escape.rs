@@ -9,7 +9,7 @@ use regex::regex;
 const TAB: &str = "    ";
 
 /// Whether `c` is a control character, or one that reorders or breaks the text around it.
-fn acts(c: char) -> bool {
+fn controls_display(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
@@ -17,7 +17,7 @@ fn acts(c: char) -> bool {
 /// Makes one line of plain text: colour codes and control characters are dropped, and line breaks become spaces.
 pub fn sanitize(text: &str) -> Cow<'_, str> {
     if text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'))
-        || !text.contains(acts)
+        || !text.contains(controls_display)
     {
         return Cow::Borrowed(text);
     }
@@ -31,7 +31,7 @@ pub fn sanitize(text: &str) -> Cow<'_, str> {
             }
             '\t' => plain.push_str(TAB),
             '\n' | '\u{2028}' | '\u{2029}' => plain.push(' '),
-            c if acts(c) => {}
+            c if controls_display(c) => {}
             c => plain.push(c),
         }
     }
@@ -40,7 +40,7 @@ pub fn sanitize(text: &str) -> Cow<'_, str> {
 
 /// The lines that a program's output leaves on a terminal: no escapes, controls, overwritten progress or blank ends.
 pub fn printable(output: &str) -> String {
-    let is_dropped = |c: char| acts(c) && c != '\n' && c != '\t';
+    let is_dropped = |c: char| controls_display(c) && c != '\n' && c != '\t';
     let is_plain =
         output.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~' | b'\n' | b'\t'));
     let mut text = Cow::Borrowed(output);
@@ -73,7 +73,7 @@ fn is_modifier(c: char) -> bool {
 
 /// Makes one line with hidden characters shown as `<U+XXXX>`, for a request that awaits approval.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    let matches = |c: char| acts(c) || is_invisible(c) || is_modifier(c);
+    let matches = |c: char| controls_display(c) || is_invisible(c) || is_modifier(c);
     replace(text, matches, |c, out| {
         let is_in_place = |before: char| match before {
             '\u{fe0f}' => c == '\u{200d}',
@@ -109,7 +109,7 @@ pub fn inert(text: &str) -> String {
 
 /// Escapes the characters that serde leaves in JSON and a terminal would act on. The JSON's meaning is unchanged.
 pub fn json(document: &str) -> Cow<'_, str> {
-    replace(document, |c| c != '\n' && acts(c), |c, out| write!(out, "\\u{:04x}", u32::from(c)))
+    replace(document, |c| c != '\n' && controls_display(c), |c, out| write!(out, "\\u{:04x}", u32::from(c)))
 }
 
 fn replace(

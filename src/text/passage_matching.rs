@@ -7,7 +7,7 @@ use super::writing_systems::is_unspaced;
 /// Two passages with a smaller share of words in common do not match.
 const MIN_SIMILARITY: f64 = 0.6;
 /// By how much the best match must beat the second.
-const LEAD: f64 = 0.08;
+const MIN_MARGIN: f64 = 0.08;
 /// The weight of each neighbouring passage in a match's score.
 const NEIGHBOUR_WEIGHT: f64 = 0.1;
 
@@ -67,7 +67,7 @@ impl Passages {
             (0..other.0.len()).map(|candidate| (score(candidate), candidate)).collect();
         scores.sort_by(|one, other| other.0.total_cmp(&one.0));
         let (best, found) = *scores.first()?;
-        let is_clear = scores.get(1).is_none_or(|(second, _)| best - second >= LEAD);
+        let is_clear = scores.get(1).is_none_or(|(second, _)| best - second >= MIN_MARGIN);
         (is_clear && similarity(own, &other.0[found]) >= MIN_SIMILARITY).then_some(found)
     }
 }

@@ -28,11 +28,11 @@ impl ControlLimits {
     /// Returns `None` for fewer than two values.
     pub fn of(values: &[f64]) -> Option<Self> {
         let (mean, range_mean) = (mean(values)?, mean(&moving_ranges(values))?);
-        let reach = 3.0 * range_mean / SPREAD;
+        let margin = 3.0 * range_mean / SPREAD;
         Some(Self {
             mean,
-            upper: mean + reach,
-            lower: (mean - reach).max(0.0),
+            upper: mean + margin,
+            lower: (mean - margin).max(0.0),
             range_mean,
             range_upper: RANGE_LIMIT * range_mean,
         })

@@ -193,7 +193,7 @@ impl<'a> StateInputs<'a> {
             (Turn::NoneYet, _) => (idle, None),
             (turn, _) => match (transcript.question(), &transcript.last_message) {
                 (Some(question), _) => (State::Idle { asks: true }, Some(question)),
-                (None, Some(word)) => (idle, Some(headline(&word.text))),
+                (None, Some(last)) => (idle, Some(headline(&last.text))),
                 (None, None) if *turn == Turn::Over(Ending::Finished) => (idle, None),
                 (None, None) if transcript.has_just_rewound() => {
                     (idle, Some("went back to an earlier prompt".to_owned()))

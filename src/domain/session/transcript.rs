@@ -237,8 +237,10 @@ impl Transcript {
             Event::SubagentBegan(subagent) => self.begin_subagent(subagent, mark),
             Event::SubagentDetached { call, id } => {
                 works.current.rounds.detach(&call, &id);
-                if let Some(running) =
-                    self.subagents.iter_mut().find(|h| h.id.is_none() && h.subagent.call == call)
+                if let Some(running) = self
+                    .subagents
+                    .iter_mut()
+                    .find(|running| running.id.is_none() && running.subagent.call == call)
                 {
                     running.id = Some(id);
                 }
@@ -428,8 +430,8 @@ impl Transcript {
 
     fn prompt(&mut self, text: &str, mark: Mark) {
         // Older agent versions do not record the end of a turn.
-        if let Some(word) = &self.last_message {
-            self.end_turn(Ending::Finished, word.mark);
+        if let Some(last) = &self.last_message {
+            self.end_turn(Ending::Finished, last.mark);
         }
         if !std::mem::take(&mut self.aside.is_replying) {
             self.aside.open.clear();
@@ -507,8 +509,12 @@ impl Transcript {
             self.last_message = None;
             self.works.close_round(None, mark, &mut self.timeline);
         }
-        let in_foreground: Vec<String> =
-            self.subagents.iter().filter(|h| h.id.is_none()).map(|h| h.subagent.call.clone()).collect();
+        let in_foreground: Vec<String> = self
+            .subagents
+            .iter()
+            .filter(|one| one.id.is_none())
+            .map(|one| one.subagent.call.clone())
+            .collect();
         for call in in_foreground {
             self.end_subagent(&call, &SubagentOutcome::Silent, mark);
         }
@@ -520,7 +526,7 @@ impl Transcript {
     fn record_last_message(&mut self, mark: Mark) {
         // A turn may end with a record that has no time, and the timeline is ordered by time.
         let mark = Mark { at: mark.at.or(self.last_record), ..mark };
-        let text = self.last_message.as_ref().map_or("", |word| &word.text);
+        let text = self.last_message.as_ref().map_or("", |last| &last.text);
         // The agent may answer a request for a review only once its subagents have reported.
         let has_delegated = self.subagents.iter().any(|running| running.subagent.role.is_agent());
         if !(has_delegated && self.works.awaits_informal_review()) {

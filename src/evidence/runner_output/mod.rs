@@ -93,10 +93,12 @@ fn score(outcome: TestOutcome, all_totals: &[&Totals]) -> Score {
 /// Splits the output. Where the command names its runner, the summaries of other languages were printed by tests.
 fn streams(text: &str, source: Source) -> Vec<Stream<'_>> {
     let language = source.runner.and_then(|runner| runner.language.as_ref());
-    let may_speak =
+    let fits_language =
         |runner: &Runner| language.zip(runner.language.as_ref()).is_none_or(|(one, other)| one == other);
-    let runners =
-        Runner::all().iter().filter(|runner| may_speak(runner) && runner.is_marked_in(text)).collect_vec();
+    let runners = Runner::all()
+        .iter()
+        .filter(|runner| fits_language(runner) && runner.is_marked_in(text))
+        .collect_vec();
     let mut streams = streams::split(text, &runners);
     if source.runner.is_some_and(|runner| runner.one_summary) {
         streams.iter_mut().for_each(|stream| stream.keep_last_summary(source.has_succeeded));
