@@ -53,7 +53,7 @@ pub struct Findings {
     pub spending: Vec<Spend>,
     /// The most recently used repositories come first.
     pub repositories: Vec<PathBuf>,
-    /// The same for the other machines.
+    /// The repositories on the other machines.
     #[serde(skip)]
     pub host_repositories: Vec<(Machine, PathBuf)>,
     /// The share of transcripts read so far.

@@ -24,7 +24,7 @@ pub struct Issue {
 }
 
 impl Issue {
-    /// It has only the title's plain words, because an agent may show its session's name to the model.
+    /// The name has only the title's plain words, because an agent may show its session's name to the model.
     pub fn session_name(&self) -> Option<SessionName> {
         let title =
             sanitize(&self.title).replace(|c: char| !c.is_alphanumeric() && !"'-_.,".contains(c), " ");

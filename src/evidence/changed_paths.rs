@@ -24,6 +24,7 @@ const CLOCK_STEP: TimeDelta = TimeDelta::seconds(2);
 pub enum Since {
     /// Where the branch forked from the default branch. On the default branch, the last commit up to this time.
     Branching(Option<Time>),
+    /// Where the branch forked from the branch or commit with this name.
     Leaving(String),
     /// A git tree, given by its id.
     Tree(String),

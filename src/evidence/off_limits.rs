@@ -47,6 +47,7 @@ pub fn folder_for(project_folder: &Path, path: &Path) -> Option<PathBuf> {
     in_worktree().into_iter().chain([folder.clone()]).find(|folder| path.starts_with(folder))
 }
 
+/// The projects that contain `path`, in any of their worktrees.
 pub fn over<'a>(projects: &'a [Project], path: &Path) -> impl Iterator<Item = &'a Project> + use<'a> {
     let path = if projects.is_empty() { PathBuf::new() } else { destination(path) };
     projects.iter().filter(move |project| folder_for(&project.folder, &path).is_some())

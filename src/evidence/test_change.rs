@@ -14,7 +14,7 @@ pub struct OutlinedFile {
     pub language: &'static Language,
     pub old: TestOutline,
     pub new: TestOutline,
-    /// These two are of the whole new text, even if the outlines are not.
+    /// `words` and `asserting_helpers` cover the whole new text, even if the outlines do not.
     pub words: Tokens,
     pub asserting_helpers: Tokens,
 }

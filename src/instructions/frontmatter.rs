@@ -17,7 +17,7 @@ pub struct Fault {
     /// The line in the file, counted from 1.
     pub line: usize,
     pub reason: String,
-    /// Whether quoting the values makes the YAML valid. Both agents try that repair.
+    /// Whether quoting the values makes the YAML valid. Claude Code and Codex try that repair.
     pub is_repairable: bool,
 }
 

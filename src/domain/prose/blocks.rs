@@ -61,7 +61,7 @@ struct Reader {
     /// The block being read. Without a kind, it is a paragraph, or a detail if a list is open.
     kind: Option<Kind>,
     text: String,
-    /// The next number of each open list.
+    /// The first number of each open list, or `None` for bullets.
     lists: Vec<Option<u64>>,
     /// How many code blocks, quotations and tables are open.
     skipped: usize,

@@ -9,7 +9,7 @@ use super::{CheckStatus, PullRequest, quotation};
 use crate::domain::Time;
 use crate::text::units::count;
 
-/// It holds nothing that changes with each fetch, because a changed card has to be read again.
+/// A card holds nothing that changes with each fetch, because a changed card has to be read again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PullCard {
     pub topic: PullTopic,

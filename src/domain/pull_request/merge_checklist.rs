@@ -54,7 +54,7 @@ fn item(weight: Weight, text: impl Into<String>) -> Item {
 }
 
 impl PullRequest {
-    /// It is empty once the pull request is merged.
+    /// What the user should know before a merge. The list is empty once the pull request is merged.
     pub fn checklist(&self) -> Vec<Item> {
         use Weight::*;
         let draft = match self.state {

@@ -15,7 +15,7 @@ use strum::IntoStaticStr;
 
 use crate::domain::Time;
 
-/// From this age on, the facts are shown with their age. It is longer than any pause between two fetches.
+/// From this age on, the facts are shown with their age. It is longer than the usual intervals between fetches.
 const OLD_AGE: TimeDelta = TimeDelta::minutes(6);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -23,7 +23,7 @@ pub enum Event {
         by_user: bool,
     },
     Model(String),
-    /// The permission mode, as the agent names it. Both agents call plan mode `plan`.
+    /// The permission mode, as the agent names it. Only the name `plan` counts as plan mode.
     Mode(String),
 
     /// A message that the user wrote.

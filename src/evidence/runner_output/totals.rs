@@ -66,7 +66,7 @@ impl Totals {
         }
     }
 
-    /// One totals for each runner that said something in the stream.
+    /// The totals of each runner that said something in the stream.
     pub fn all(stream: &Stream<'_>) -> Vec<Self> {
         let of_runner = |runner: &'static Runner| {
             let signs = stream.signs.iter().filter(|sign| sign.is_of(runner)).collect_vec();

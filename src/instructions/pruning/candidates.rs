@@ -15,7 +15,7 @@ use crate::instructions::outline::NodeKind;
 use crate::instructions::passages::{Document, Passage};
 use crate::instructions::stack::{chars, tokens};
 
-/// The size of a part, as a share of what a skill may hold. The rest is room for longer links, and to grow.
+/// The largest size of a part. It is less than a skill may hold, to leave room for longer links and for growth.
 const PART_TOKENS: u64 = 4_400;
 const PART_LINES: usize = 440;
 /// Under a heading such as "Rules", a text of more characters than this is more than standing principles.
@@ -265,7 +265,7 @@ impl Finder<'_> {
         let is_mixed = section.heading == Heading::Principles
             || section.has(&has_details)
             || section.sections.iter().any(|inner| inner.has(&differs));
-        // A folder's file and a rule can hold twice as much as a skill.
+        // A folder's file and a rule can hold nearly twice as much as a skill.
         let size: usize = passages.iter().map(|passage| passage.range.len()).sum();
         let has_room = fits(self.document, &passages) || (scope.is_some() && size as u64 <= PART_TOKENS * 7);
         (has_room && !is_mixed && !passages.is_empty()).then(|| {
