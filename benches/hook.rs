@@ -38,7 +38,7 @@ pub fn run() {
         ),
     ] {
         let payload = home.sessions[0]
-            .occasion(event, json!({"tool_name": tool, "tool_input": input, "tool_use_id": "call"}));
+            .hook_payload(event, json!({"tool_name": tool, "tool_input": input, "tool_use_id": "call"}));
         let mut command = home.command(&ostler());
         command
             .args(["hook", "--state"])

@@ -60,7 +60,9 @@ impl Effects {
                     effects.opens_pull_request |=
                         is_posted || [["pr", "create"], ["pr", "new"], ["mr", "create"]].into_iter().any(has);
                     // Writing the file that holds the pull request's description does not count as an edit.
-                    effects.edits.retain(|edit| !arguments.iter().any(|word| edit.path.ends_with(word)));
+                    effects.edits.retain(|edit| {
+                        !arguments.iter().any(|word| !word.is_empty() && edit.path.ends_with(word))
+                    });
                 }
                 ("git", ["push", ..] | ["-C" | "-c", _, "push", ..]) => {
                     effects.ends_with_push = true;

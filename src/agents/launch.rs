@@ -39,7 +39,7 @@ pub trait Launcher: Sync {
     }
 
     /// The ids of sessions that have not exited cleanly, including live ones, each with when it was last active.
-    fn remains(&self, home: &Path) -> Vec<(String, Time)>;
+    fn unfinished_sessions(&self, home: &Path) -> Vec<(String, Time)>;
 
     /// The titles that are stored outside the transcripts, by session id.
     fn titles(&self, _home: &Path) -> HashMap<String, String> {

@@ -23,7 +23,7 @@ pub const START_TOLERANCE: TimeDelta = TimeDelta::seconds(2);
 /// How long an agent may take from its start to its first record.
 pub const START_TIMEOUT: TimeDelta = TimeDelta::seconds(60);
 /// How far back a session that was cut off is looked for.
-pub const REMAINS_AGE: TimeDelta = TimeDelta::days(7);
+pub const UNFINISHED_AGE: TimeDelta = TimeDelta::days(7);
 
 /// How to recognise the processes that run an agent's sessions.
 pub struct ProcessKind {

@@ -184,7 +184,7 @@ fn dashboard(config: &Config, mut data: Data) -> Result<ExitCode> {
         let exit = if data == Data::Real {
             tui.run(config, data)?
         } else {
-            let mut demo = Demo::stage()?;
+            let mut demo = Demo::create()?;
             demo.add_more_sessions()?;
             demo.add_pull_requests()?;
             let mut config = demo.config(config);

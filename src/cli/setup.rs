@@ -125,7 +125,7 @@ pub fn doctor(engine_config: &EngineConfig, output: &Output<'_>) -> Result<ExitC
             Diagnosis::Broken(remedy) => ("FAIL", Some(remedy)),
         };
         let remedy = remedy.map(|remedy| [String::new(), String::new(), remedy.clone()]);
-        [[word.to_owned(), check.link.to_owned(), check.found.clone()]].into_iter().chain(remedy)
+        [[word.to_owned(), check.name.to_owned(), check.found.clone()]].into_iter().chain(remedy)
     };
     output.lines(columns(checks.iter().flat_map(rows)))?;
     let is_broken = checks.iter().any(|check| matches!(check.verdict, Diagnosis::Broken(_)));

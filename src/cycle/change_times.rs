@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::Result;
-use chrono::{DateTime, TimeDelta};
+use chrono::TimeDelta;
 use itertools::Itertools;
 use regex::regex;
 use serde::{Deserialize, Serialize};
@@ -23,7 +22,7 @@ use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::identity::Agent;
 use crate::evidence::off_limits::Patterns;
-use crate::system::clock;
+use crate::system::{clock, files};
 
 /// Codex reports a short command only after it has run.
 const REPORT_DELAY: TimeDelta = TimeDelta::seconds(1);
@@ -35,8 +34,7 @@ type Ctime = Option<Time>;
 pub type Ctimes = HashMap<String, Ctime>;
 
 fn stamp(path: &Path) -> Ctime {
-    let file = path.symlink_metadata().ok()?;
-    DateTime::from_timestamp(file.ctime(), u32::try_from(file.ctime_nsec()).ok()?)
+    files::ctime(&path.symlink_metadata().ok()?)
 }
 
 /// Returns the ctime of each file that git does not ignore.

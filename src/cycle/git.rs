@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::domain::Time;
 use crate::system::files::MB;
 use crate::system::git::Checkout;
-use crate::system::git_plumbing::{Git, paths};
+use crate::system::git_plumbing::{Git, git_in, paths};
 use crate::system::{run, temp_files, tree_snapshots};
 
 /// The timeout for git is long, because a commit runs the user's hooks.
@@ -66,9 +66,8 @@ impl Tree {
     }
 
     fn git(&self, index: Option<&Path>, words: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        let mut command = run::command(&["git"]);
-        command.args(words).current_dir(&self.checkout.root);
-        command.envs(index.map(|index| ("GIT_INDEX_FILE", index)));
+        let mut command = git_in(&self.checkout.root);
+        command.args(words).envs(index.map(|index| ("GIT_INDEX_FILE", index)));
         run::bytes(&mut command, input, TIMEOUT, 64 * MB).with_context(|| format!("git {}", words[0]))
     }
 

@@ -51,7 +51,7 @@ pub struct Demo {
 
 impl Demo {
     /// Creates the home, with one session in each project. Between them, these show every kind of card.
-    pub fn stage() -> Result<Self> {
+    pub fn create() -> Result<Self> {
         let create = || {
             let home = temporary_home()?;
             let demo_home = DemoHome::at(home.path());

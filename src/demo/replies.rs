@@ -39,7 +39,7 @@ impl OpenDialog {
         payload["permission_suggestions"] = suggestions;
         let paths = Paths { state: Folder::from(state), config: None };
         let fields = json!({"tool_name": tool, "tool_input": input, "tool_use_id": call});
-        respond(&paths, &session.occasion("PreToolUse", fields.clone()).to_string(), &Caller::default());
+        respond(&paths, &session.hook_payload("PreToolUse", fields.clone()).to_string(), &Caller::default());
         let asked_at = clock::now() - session.ago;
         let permission_wait =
             PermissionWait::begin(&paths.state, &payload.to_string(), &Caller::default(), asked_at);
@@ -66,7 +66,7 @@ impl OpenDialog {
         session.ago = chrono::TimeDelta::zero();
         let answer =
             if session.apply_hook_output(&self.call, &reply)? { UserAnswer::Yes } else { UserAnswer::No };
-        let batch = session.occasion("PostToolBatch", json!({"tool_calls": [self.fields]}));
+        let batch = session.hook_payload("PostToolBatch", json!({"tool_calls": [self.fields]}));
         respond(&self.paths, &batch.to_string(), &Caller::default())
             .map_or(Ok(()), |printed| session.record_hook_context(&printed))?;
         Ok(Some(answer))

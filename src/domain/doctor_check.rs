@@ -2,7 +2,7 @@
 
 #[derive(Debug)]
 pub struct DoctorCheck {
-    pub link: &'static str,
+    pub name: &'static str,
     pub found: String,
     pub verdict: Diagnosis,
 }
@@ -16,14 +16,14 @@ pub enum Diagnosis {
     Broken(String),
 }
 
-pub fn passed(link: &'static str, found: impl Into<String>) -> DoctorCheck {
-    DoctorCheck { link, found: found.into(), verdict: Diagnosis::Passed }
+pub fn passed(name: &'static str, found: impl Into<String>) -> DoctorCheck {
+    DoctorCheck { name, found: found.into(), verdict: Diagnosis::Passed }
 }
 
-pub fn limited(link: &'static str, found: impl Into<String>, remedy: &str) -> DoctorCheck {
-    DoctorCheck { link, found: found.into(), verdict: Diagnosis::Limited(remedy.to_owned()) }
+pub fn limited(name: &'static str, found: impl Into<String>, remedy: &str) -> DoctorCheck {
+    DoctorCheck { name, found: found.into(), verdict: Diagnosis::Limited(remedy.to_owned()) }
 }
 
-pub fn broken(link: &'static str, found: impl Into<String>, remedy: &str) -> DoctorCheck {
-    DoctorCheck { link, found: found.into(), verdict: Diagnosis::Broken(remedy.to_owned()) }
+pub fn broken(name: &'static str, found: impl Into<String>, remedy: &str) -> DoctorCheck {
+    DoctorCheck { name, found: found.into(), verdict: Diagnosis::Broken(remedy.to_owned()) }
 }

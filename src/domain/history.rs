@@ -45,7 +45,7 @@ pub struct Spend {
 
 /// The results of a search, with the index's other data.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Findings {
+pub struct SearchResults {
     pub query: String,
     /// Latest first.
     pub hits: Vec<Arc<PastSession>>,
@@ -67,7 +67,7 @@ pub struct Recap {
     pub projects: BTreeMap<String, ProjectRecap>,
 }
 
-impl Findings {
+impl SearchResults {
     pub fn repositories_on(&self, machine: &Machine) -> Vec<PathBuf> {
         let own = self.host_repositories.iter().filter(|(host, _)| host == machine).map(|(_, path)| path);
         if machine.is_local() { self.repositories.clone() } else { own.cloned().collect() }

@@ -155,7 +155,7 @@ impl Timeline {
         self.edited.clear();
     }
 
-    pub fn moments(&self) -> impl DoubleEndedIterator<Item = &TimelineEntry> {
+    pub fn entries(&self) -> impl DoubleEndedIterator<Item = &TimelineEntry> {
         self.moments.iter()
     }
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use chrono::TimeDelta;
 
@@ -16,6 +16,7 @@ use crate::domain::conversation::search::{Matcher, Matches};
 use crate::domain::conversation::{Page, Query};
 use crate::protocol::Update;
 use crate::system::files::Stamp;
+use crate::system::mutex;
 
 /// How often the transcript of a subagent that has none is looked for.
 const RETRY_INTERVAL: TimeDelta = TimeDelta::seconds(2);
@@ -143,7 +144,7 @@ impl Read {
         let query = &self.inputs.query;
         let matcher = query.search.as_ref().map(Matcher::new);
         // The cache is taken out, so that a job that fails or hangs leaves nothing half done or locked.
-        let lock = || self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let lock = || mutex::lock(&self.cache);
         let Cache { page, mut matches } = std::mem::take(&mut *lock());
         let mut reader = page.filter(|(inputs, _)| *inputs == self.inputs).map(|(_, reader)| reader);
         if let Some(known) = &mut reader

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::reviewer_tokens::with_reviewers;
 use super::{Context, Done, Effect, RunMode, Task};
 use crate::domain::Time;
-use crate::domain::history::{Findings, Milestone, PastSession, Recap};
+use crate::domain::history::{Milestone, PastSession, Recap, SearchResults};
 use crate::domain::identity::{Home, SessionKey};
 use crate::domain::snapshot::Snapshot;
 use crate::index::{Index, IndexEntry, IndexSnapshot};
@@ -90,7 +90,7 @@ impl HistoryIndex {
     }
 
     /// Drops the results if the user has typed on.
-    pub fn on_found(&mut self, mut findings: Findings, is_index_stale: bool) -> Option<Effect> {
+    pub fn on_found(&mut self, mut findings: SearchResults, is_index_stale: bool) -> Option<Effect> {
         self.is_searching = false;
         self.read.take_if(|_| is_index_stale);
         let (_, is_current) = self.browsed.as_ref().filter(|(query, _)| *query == findings.query)?;
@@ -133,7 +133,7 @@ impl Search {
             is_index_stale = !index.knows(&indexed.entries);
             search(cx, &index, &indexed, &self.query)
         });
-        let findings = Findings {
+        let findings = SearchResults {
             query: self.query.clone(),
             fault: hits.as_ref().err().map(|error| format!("{error:#}")),
             hits: hits.into_iter().flatten().map(|entry| Arc::clone(&entry.past)).collect(),

@@ -24,7 +24,7 @@ use crate::agents::{Contact, Receipt, vendor};
 use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::evidence::Evidence;
-use crate::domain::history::{Findings, PastSession};
+use crate::domain::history::{PastSession, SearchResults};
 use crate::domain::identity::{Agent, SessionKey};
 use crate::domain::inbox::alert::Channel;
 use crate::domain::inbox::decision::DecisionId;
@@ -118,7 +118,7 @@ pub enum Done {
     KeysPassed(Result<(), Failure>),
     Indexed(Result<IndexSnapshot, String>),
     Found {
-        findings: Findings,
+        findings: SearchResults,
         is_index_stale: bool,
     },
     Lost(Vec<PastSession>),
@@ -216,6 +216,7 @@ impl Job {
                 Done::InstructionsLoaded(key.clone(), Some(Box::new(loaded)))
             }
             Task::MeasureProjects(known, index) => {
+                cx.store.refresh_connection(cx.now);
                 Done::ProjectsMeasured(Ok(Box::new(projects::measure_batch(cx, known, index.as_deref()))))
             }
             Task::LocateUser(key, to) => {
@@ -288,7 +289,7 @@ impl Job {
             Task::IndexHistory => Done::Indexed(Err(reason)),
             Task::Worktrees(task) => task.failed(self.request, reason),
             Task::SearchHistory(search) => Done::Found {
-                findings: Findings { query: search.query.clone(), fault, ..Findings::default() },
+                findings: SearchResults { query: search.query.clone(), fault, ..SearchResults::default() },
                 is_index_stale: false,
             },
             Task::FindLostSessions(_) | Task::Recover | Task::Purge => Done::Nothing,

@@ -9,7 +9,8 @@ use crate::domain::file_kinds::name_of;
 use crate::domain::identity::Agent;
 
 const MANIFESTS: &str = "Cargo.toml package.json pyproject.toml setup.py setup.cfg Pipfile tox.ini pytest.ini go.mod corral.json Gemfile pom.xml build.gradle build.gradle.kts Makefile justfile Dockerfile CMakeLists.txt flake.nix";
-const LOCKS: [&str; 5] = [".lock", "-lock.json", "-lock.yaml", "go.sum", "lock.json"];
+const LOCK_ENDINGS: [&str; 4] = [".lock", "-lock.json", ".lock.json", "-lock.yaml"];
+const LOCK_NAMES: [&str; 2] = ["go.sum", "lock.json"];
 const CI: &str = ".github/workflows .github/actions .gitlab-ci.yml .circleci .ci .buildkite Jenkinsfile azure-pipelines.yml .travis.yml .pre-commit-config.yaml";
 /// The instruction files that agents share. Each agent declares its own too.
 const INSTRUCTIONS: &str = "AGENTS.override.md SKILL.md .agents .mcp.json";
@@ -17,7 +18,8 @@ const INSTRUCTIONS: &str = "AGENTS.override.md SKILL.md .agents .mcp.json";
 const COMMON_STEMS: [&str; 7] = ["mod", "lib", "main", "index", "test", "tests", "__init__"];
 
 fn is_lock(path: &Path) -> bool {
-    LOCKS.iter().any(|end| name_of(path).ends_with(end))
+    let name = name_of(path);
+    LOCK_NAMES.contains(&&*name) || LOCK_ENDINGS.iter().any(|end| name.ends_with(end))
 }
 
 fn kind_of(path: &Path) -> Option<FootprintKind> {

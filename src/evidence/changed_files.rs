@@ -50,7 +50,7 @@ impl FilePair {
 #[derive(Debug)]
 pub struct Changes {
     pub root: PathBuf,
-    pub base: Option<Base>,
+    pub base: Base,
     pub files: Vec<FilePair>,
     pub problems: Vec<Problem>,
 }
@@ -64,7 +64,7 @@ impl Changes {
             files.extend(pair);
             problems.extend(problem);
         })?;
-        Ok(Self { root: listing.root, base: Some(listing.base), files, problems })
+        Ok(Self { root: listing.root, base: listing.base, files, problems })
     }
 }
 

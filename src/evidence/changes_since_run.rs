@@ -5,7 +5,6 @@
 use std::collections::{BTreeSet, HashSet};
 use std::fs::Metadata;
 use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -14,10 +13,11 @@ use chrono::{SubsecRound, TimeDelta};
 use super::off_limits::destination;
 use super::source_files::{self, SourceFile};
 use crate::domain::Time;
-use crate::domain::evidence::activity::{Activity, TestRun};
+use crate::domain::evidence::activity::{Activity, SandboxExit, TestRun};
 use crate::domain::evidence::test_status::{SourceChange, SourcePath};
 use crate::domain::file_kinds::is_markdown;
 use crate::domain::timeline::Mark;
+use crate::system::files;
 use crate::system::git::Checkout;
 use crate::system::git_plumbing::{Git, paths};
 
@@ -25,6 +25,8 @@ use crate::system::git_plumbing::{Git, paths};
 const SAME_MOMENT: TimeDelta = TimeDelta::milliseconds(10);
 /// How long after an `rm` the end of its shell call may be recorded.
 const REMOVAL_DELAY: TimeDelta = TimeDelta::seconds(10);
+/// How long after a sandbox has removed its mount points the end of its command may be recorded.
+const SANDBOX_DELAY: TimeDelta = TimeDelta::seconds(1);
 
 /// The current state of a working tree.
 pub struct SourceTree {
@@ -38,7 +40,7 @@ pub struct SourceTree {
 
 fn ctime(metadata: &Metadata) -> Option<Time> {
     // Transcript times have millisecond precision.
-    Some(Time::from_timestamp(metadata.ctime(), metadata.ctime_nsec().try_into().ok()?)?.trunc_subsecs(3))
+    Some(files::ctime(metadata)?.trunc_subsecs(3))
 }
 
 /// Returns the ctime of `path`. A symlink also counts as changed when its target file changes.
@@ -59,6 +61,19 @@ fn on_disk(at: Time) -> Mark {
 
 fn file_change(path: &Path, mark: Mark, may_be_output: bool) -> SourceChange {
     SourceChange { source: SourcePath::File(path.to_owned()), mark, may_be_output }
+}
+
+/// Whether the change is only that of a folder from which a sandbox has removed its mount points.
+pub fn is_by_sandbox<'a>(
+    change: &SourceChange,
+    root: &Path,
+    mut exits: impl Iterator<Item = &'a SandboxExit>,
+) -> bool {
+    let (SourcePath::Folder(folder), Some(at)) = (&change.source, change.mark.at) else { return false };
+    exits.any(|exit| {
+        (at - SAME_MOMENT..at + SANDBOX_DELAY).contains(&exit.at)
+            && destination(&exit.folder) == root.join(folder)
+    })
 }
 
 impl SourceTree {
@@ -110,7 +125,20 @@ impl SourceTree {
             }
         }
         changes.extend(self.removed_files(since, &edits, &removals));
-        changes.extend(self.changed_folders(since, &removals));
+        for change in self.changed_folders(since, &removals) {
+            match &change.source {
+                // The sandbox has overwritten the folder's time, so only the transcript can show an earlier removal.
+                SourcePath::Folder(folder)
+                    if is_by_sandbox(&change, &self.root, activity.sandbox_exits.iter()) =>
+                {
+                    let own =
+                        removals.iter().filter(|(path, mark)| *mark > since && path.parent() == Some(folder));
+                    let harmful = own.filter(|(path, _)| !self.is_harmless(path));
+                    changes.extend(harmful.map(|(path, mark)| file_change(path, *mark, true)));
+                }
+                _ => changes.push(change),
+            }
+        }
         changes.retain(|change| change.mark > since);
         changes
     }
@@ -127,6 +155,12 @@ impl SourceTree {
                 Some(file_change(destination(path).strip_prefix(&self.root).ok()?, *mark, false))
             });
         written.chain(removed).filter(|change| change.mark > run.began).collect()
+    }
+
+    /// Whether the removal of this path cannot have removed a source file.
+    fn is_harmless(&self, path: &Path) -> bool {
+        source_files::is_never_source(path)
+            || Checkout::at(&self.root).is_some_and(|checkout| checkout.ignores(&path.join("")))
     }
 
     fn is_missing(&self, path: &Path) -> bool {
@@ -197,13 +231,9 @@ impl SourceTree {
         };
         let has_harmless_removal = |folder: &Path, at: Time| {
             let is_then = |mark: &Mark| mark.at.is_some_and(|end| (at..at + REMOVAL_DELAY).contains(&end));
-            let is_harmless = |path: &Path| {
-                source_files::is_never_source(path)
-                    || Checkout::at(&self.root).is_some_and(|checkout| checkout.ignores(&path.join("")))
-            };
             let is_own = |(path, mark): &&(PathBuf, Mark)| path.parent() == Some(folder) && is_then(mark);
             let mut own = removals.iter().filter(is_own).peekable();
-            own.peek().is_some() && own.all(|(path, _)| is_harmless(path))
+            own.peek().is_some() && own.all(|(path, _)| self.is_harmless(path))
         };
         self.folders
             .iter()

@@ -62,7 +62,7 @@ pub fn numbered_diff(changes: &Changes) -> Result<String> {
     if let Some(problem) = changes.problems.first() {
         bail!("the change cannot be read whole: {}: {}", problem.path.display(), problem.message);
     }
-    let since = changes.base.as_ref().map_or("", |base| &base.since);
+    let since = &changes.base.since;
     ensure!(!changes.files.is_empty(), "there is no code to review: no file has changed {since}");
     let mut text = String::new();
     for file in &changes.files {

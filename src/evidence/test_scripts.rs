@@ -17,6 +17,9 @@ use crate::domain::prose::is_among;
 use crate::domain::timeline::Mark;
 use crate::text::shell::{self, ShellCommand};
 
+/// A run keeps only this many characters of its script.
+pub const KEPT_SCRIPT: usize = 400;
+
 /// Returns the script's commands, and the folder in which each runs, relative to the script's starting folder.
 fn commands_with_folders(script: &str) -> (Vec<ShellCommand>, Vec<PathBuf>) {
     let (mut commands, mut folders) = (Vec::new(), Vec::new());
@@ -172,8 +175,8 @@ pub fn run_in(
     let options = test_scopes::options_from_environment(script);
     let scope = |at: &usize| test_scopes::of(&commands[*at], &options, &folders[*at], language.as_deref());
     Some(TestRun {
-        command: script.trim().chars().take(400).collect(),
-        runner: runner.chars().take(400).collect(),
+        command: script.trim().chars().take(KEPT_SCRIPT).collect(),
+        runner: runner.chars().take(KEPT_SCRIPT).collect(),
         scopes: tests.iter().map(scope).collect(),
         score,
         exit: match (has_failed || has_failed_task, is_certain) {

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::nodes::{PAGE_INFO, PAGE_LIMIT, line, next_cursor, nodes};
 use super::{Api, GhError};
-use crate::domain::pull_request::quotation::cut;
+use crate::domain::prose::cut;
 use crate::domain::pull_request::{CheckStatus, Log, PullRequest, ReviewComment, Thread};
 use crate::text::escape::printable;
 

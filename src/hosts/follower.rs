@@ -36,7 +36,7 @@ pub enum Event {
 
 /// What all followers of one client share.
 #[derive(Clone)]
-pub struct Plan {
+pub struct FollowerConfig {
     pub is_dashboard: bool,
     pub caller: Caller,
     pub cache: PathBuf,
@@ -50,10 +50,10 @@ pub struct Follower {
 }
 
 impl Follower {
-    pub fn start(host: HostConfig, plan: Plan) -> Self {
+    pub fn start(host: HostConfig, config: FollowerConfig) -> Self {
         let (follower, retries) = Self::without_thread();
         let stopper = follower.stopper.clone();
-        thread::spawn(move || keep_connected(&host, &plan, &stopper, &retries));
+        thread::spawn(move || keep_connected(&host, &config, &stopper, &retries));
         follower
     }
 
@@ -76,12 +76,17 @@ impl Drop for Follower {
 }
 
 /// Returns once the client has gone.
-fn keep_connected(host: &HostConfig, plan: &Plan, stopper: &Stopper, retries: &Receiver<()>) -> Option<()> {
+fn keep_connected(
+    host: &HostConfig,
+    config: &FollowerConfig,
+    stopper: &Stopper,
+    retries: &Receiver<()>,
+) -> Option<()> {
     let mut pause = FIRST_PAUSE;
     loop {
         let began = Instant::now();
         let (fault, last_heard) = match Link::open(host, stopper) {
-            Ok(link) => follow(link, plan)?,
+            Ok(link) => follow(link, config)?,
             Err(fault) => (fault, None),
         };
         if last_heard.is_some() && began.elapsed() >= STEADY_AFTER {
@@ -91,7 +96,7 @@ fn keep_connected(host: &HostConfig, plan: &Plan, stopper: &Stopper, retries: &R
         tracing::info!(host = %host.machine, is_final, "not connected");
         // A retry that was asked for during this attempt must not repeat a login that has just failed.
         retries.try_iter().for_each(drop);
-        plan.events.blocking_send((host.machine.clone(), Event::Down(fault, last_heard))).ok()?;
+        config.events.blocking_send((host.machine.clone(), Event::Down(fault, last_heard))).ok()?;
         if is_final {
             retries.recv().ok()?;
         } else if retries.recv_timeout(pause) == Err(RecvTimeoutError::Disconnected) {
@@ -101,12 +106,12 @@ fn keep_connected(host: &HostConfig, plan: &Plan, stopper: &Stopper, retries: &R
     }
 }
 
-fn follow(link: Link, plan: &Plan) -> Option<(Fault, Option<Time>)> {
-    let (machine, mut events) = (link.host.machine.clone(), Events::begin(link, plan));
+fn follow(link: Link, config: &FollowerConfig) -> Option<(Fault, Option<Time>)> {
+    let (machine, mut events) = (link.host.machine.clone(), Events::begin(link, config));
     loop {
         match events.receive() {
             Some(Event::Down(fault, last_heard)) => return Some((fault, last_heard)),
-            Some(event) => plan.events.blocking_send((machine.clone(), event)).ok()?,
+            Some(event) => config.events.blocking_send((machine.clone(), event)).ok()?,
             None => {}
         }
     }
@@ -121,9 +126,9 @@ pub struct Events {
 
 impl Events {
     /// Asks the host to start its engine.
-    pub fn begin(link: Link, plan: &Plan) -> Self {
-        link.outbox.send(ToHost::Follow { is_dashboard: plan.is_dashboard, caller: plan.caller.clone() });
-        Self { recorder: Recorder::new(&plan.cache, &link.host.machine), link, is_connected: false }
+    pub fn begin(link: Link, config: &FollowerConfig) -> Self {
+        link.outbox.send(ToHost::Follow { is_dashboard: config.is_dashboard, caller: config.caller.clone() });
+        Self { recorder: Recorder::new(&config.cache, &link.host.machine), link, is_connected: false }
     }
 
     /// Waits for the next line. Nothing follows [`Event::Down`].

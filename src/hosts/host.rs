@@ -16,7 +16,7 @@ use super::wire::{REQUEST_LIFETIME, ToHost};
 use super::{faults, vetting};
 use crate::config::hosts::HostConfig;
 use crate::domain::Time;
-use crate::domain::history::Findings;
+use crate::domain::history::SearchResults;
 use crate::domain::host_status::{Connection, Fault, HostStatus};
 use crate::domain::inbox::decision::DecisionId;
 use crate::domain::snapshot::Snapshot;
@@ -49,7 +49,7 @@ pub struct Host {
     pub config: HostConfig,
     pub status: HostStatus,
     pub snapshot: Arc<Snapshot>,
-    pub findings: Option<Arc<Findings>>,
+    pub findings: Option<Arc<SearchResults>>,
     pub follower: Option<Follower>,
     pub unsent: Unsent,
     outbox: Option<Outbox>,

@@ -9,7 +9,7 @@ use tokio::sync::mpsc::{self, Receiver, Sender, UnboundedReceiver};
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout_at};
 
 use super::changes::Received;
-use super::follower::{Event, Follower, Plan};
+use super::follower::{Event, Follower, FollowerConfig};
 use super::host::Host;
 use super::route::{self, Route};
 use super::wire::{Caller, Note};
@@ -17,7 +17,7 @@ use super::{merge, recent};
 use crate::config::EngineConfig;
 use crate::config::hosts::HostConfig;
 use crate::domain::conversation::Page;
-use crate::domain::history::Findings;
+use crate::domain::history::SearchResults;
 use crate::domain::host_status::Connection;
 use crate::domain::machine::Machine;
 use crate::domain::snapshot::Snapshot;
@@ -46,7 +46,7 @@ struct View {
 }
 
 /// Starts to keep a host connected. The simulation has its own, which needs no thread or process.
-pub type StartFollower = Box<dyn Fn(HostConfig, Plan) -> Follower + Send>;
+pub type StartFollower = Box<dyn Fn(HostConfig, FollowerConfig) -> Follower + Send>;
 
 struct Hub {
     config: EngineConfig,
@@ -57,7 +57,7 @@ struct Hub {
     events: Sender<(Machine, Event)>,
     /// `None` until this machine's first snapshot. Nothing connects before that, so the first frame waits for no host.
     local: Option<Arc<Snapshot>>,
-    local_findings: Option<Arc<Findings>>,
+    local_findings: Option<Arc<SearchResults>>,
     worktrees: BTreeMap<Machine, Arc<WorktreeList>>,
     /// The machine that has been asked what a clean-up would remove. No other may open that dialog.
     cleaning: Option<Machine>,
@@ -251,7 +251,7 @@ impl Hub {
     }
 
     fn connect(&mut self, local: &Snapshot) {
-        let plan = Plan {
+        let plan = FollowerConfig {
             is_dashboard: self.mode == RunMode::Dashboard,
             caller: Caller {
                 is_agent: engine::agent_sign(&self.config, local).is_some(),

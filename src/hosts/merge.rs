@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::domain::Time;
 use crate::domain::evidence::test_status::{Doubt, TestStatus};
-use crate::domain::history::{Findings, Recap};
+use crate::domain::history::{Recap, SearchResults};
 use crate::domain::host_status::HostStatus;
 use crate::domain::inbox::decision::{DecisionId, Route, Standing, Unanswerable};
 use crate::domain::machine::Machine;
@@ -151,9 +151,9 @@ pub fn differ_for_alerts(one: &Snapshot, other: &Snapshot) -> bool {
 
 /// A host's results count only once they are for the same search as this machine's.
 pub fn findings<'a>(
-    local: &Findings,
-    hosts: impl Iterator<Item = (&'a HostStatus, &'a Findings)>,
-) -> Findings {
+    local: &SearchResults,
+    hosts: impl Iterator<Item = (&'a HostStatus, &'a SearchResults)>,
+) -> SearchResults {
     let mut all = local.clone();
     for (status, own) in hosts.filter(|(_, own)| own.query == local.query) {
         all.hits.extend(own.hits.iter().cloned());

@@ -33,6 +33,8 @@ pub fn snapshot(snapshot: &mut Snapshot, clock_lead: TimeDelta) -> Result<(), Fa
         problems,
         crossings,
         recap,
+        drafts,
+        stranded,
         ..
     } = snapshot;
     let lengths = [
@@ -42,6 +44,8 @@ pub fn snapshot(snapshot: &mut Snapshot, clock_lead: TimeDelta) -> Result<(), Fa
         quotas.len(),
         lost.len(),
         looked_in.len(),
+        drafts.len(),
+        stranded.len(),
     ];
     if lengths.into_iter().any(|length| length > LIST_LIMIT) {
         return Err(faults::too_large(format!("a list of over {LIST_LIMIT} entries")));

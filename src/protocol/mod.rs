@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::domain::conversation::Page;
-use crate::domain::history::Findings;
+use crate::domain::history::SearchResults;
 use crate::domain::session::detail::Detail;
 use crate::domain::snapshot::Snapshot;
 pub use command::{Command, EvidenceQuery};
@@ -49,7 +49,7 @@ pub enum Update {
     Detail(Arc<Detail>),
     Conversation(Arc<Page>),
     Screen(Arc<live::LiveScreen>),
-    Found(Arc<Findings>),
+    Found(Arc<SearchResults>),
     Worktrees(worktrees::WorktreeUpdate),
     Instructions(InstructionsUpdate),
     Alert(Alert),

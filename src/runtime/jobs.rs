@@ -10,7 +10,9 @@ use crate::engine::{Done, Input, Job};
 use crate::system::{cancel, log};
 
 /// How many background jobs may run at once. The user's commands never wait for them.
-const BACKGROUND_THREADS: usize = 8;
+///
+/// Reviewers and verifications take minutes, so this is well above the most of those that run together.
+const BACKGROUND_THREADS: usize = 16;
 
 pub type RunJob = Arc<dyn Fn(&Job) -> Done + Send + Sync>;
 

@@ -192,7 +192,7 @@ fn terminal(terminal: &dyn Multiplexer) -> DoctorCheck {
 /// Says how a reply reaches a session. A pane is asked, since its server may be gone or take no keys.
 fn reach(session: &Session, reach: &Reach) -> DoctorCheck {
     const LINK: &str = "reach";
-    let (agent, name) = (session.key.home.agent, format!("{} · {}", session.place.project(), session.name));
+    let (agent, name) = (session.key.home.agent, session.title());
     let (host, pid) = session.process.as_ref().map_or((Host::Headless, None), |own| (own.host, own.pid));
     let place =
         reach.terminal.as_ref().map(|terminal| format!(" It runs in {terminal}.")).unwrap_or_default();

@@ -205,8 +205,7 @@ pub fn removal(config: &EngineConfig) -> Result<Vec<SetupChange>> {
 
 /// The file's change time. Its modification time can be that of the build, because archives and packages keep it.
 fn this_program_installed_at() -> Option<Time> {
-    let file = std::env::current_exe().and_then(fs::metadata).ok()?;
-    DateTime::from_timestamp(file.ctime(), file.ctime_nsec().try_into().ok()?)
+    files::ctime(&std::env::current_exe().and_then(fs::metadata).ok()?)
 }
 
 /// Upgrades the store and the hook together, for a command that opens the store without an engine.

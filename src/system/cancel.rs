@@ -19,15 +19,38 @@ impl Guard {
     }
 }
 
+/// Puts the outer scope's token back, even after a panic.
+struct OuterToken(Option<Token>);
+
+impl Drop for OuterToken {
+    fn drop(&mut self) {
+        CURRENT.set(self.0.take());
+    }
+}
+
 impl Token {
     pub fn scope<T>(self, work: impl FnOnce() -> T) -> T {
-        CURRENT.set(Some(self));
-        let result = work();
-        CURRENT.set(None);
-        result
+        let _outer = OuterToken(CURRENT.replace(Some(self)));
+        work()
     }
 }
 
 pub fn is_requested() -> bool {
     CURRENT.with_borrow(|token| token.as_ref().is_some_and(|token| token.0.strong_count() == 0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cancellation_holds_again_after_an_inner_scope() {
+        let cancelled = Guard::default().token();
+        cancelled.scope(|| {
+            let inner = Guard::default();
+            assert!(!inner.token().scope(is_requested));
+            assert!(is_requested());
+        });
+        assert!(!is_requested());
+    }
 }

@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use chrono::{DateTime, Utc};
 use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,11 @@ use super::file_reads;
 pub const MB: u64 = 1024 * 1024;
 /// The size of the largest file that is read whole.
 pub const WHOLE_FILE_LIMIT: u64 = 8 * MB;
+
+/// When the file or its metadata last changed. No program can set this back.
+pub fn ctime(metadata: &Metadata) -> Option<DateTime<Utc>> {
+    DateTime::from_timestamp(metadata.ctime(), metadata.ctime_nsec().try_into().ok()?)
+}
 
 /// File metadata that changes whenever the file does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

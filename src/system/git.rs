@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::files::{Stamp, read_text};
-use super::git_plumbing::Git;
+use super::git_plumbing::{Git, git_in};
 use super::run;
 
 /// Appended to a repository's path, this names the folder that holds the worktrees that ostler creates.
@@ -57,27 +57,14 @@ impl Checkout {
 
     /// Whether git would leave this file out of a commit. The repository's own programs are not run.
     pub fn ignores(&self, path: &Path) -> bool {
-        let mut command = run::command(&[
-            "git",
-            "-c",
-            "core.fsmonitor=false",
-            "--no-optional-locks",
-            "check-ignore",
-            "--quiet",
-            "--",
-        ]);
-        run::output(command.arg(path).current_dir(&self.root), &[], Duration::from_secs(5)).is_ok()
+        let words = ["-c", "core.fsmonitor=false", "--no-optional-locks", "check-ignore", "--quiet", "--"];
+        run::output(git_in(&self.root).args(words).arg(path), &[], Duration::from_secs(5)).is_ok()
     }
 
     /// Adds a worktree beside the repository, on branch `name`. A missing branch is created at this checkout's commit.
     pub fn add_worktree(&self, name: &str) -> Result<PathBuf> {
-        let git = |words: &[&OsStr]| {
-            run::output(
-                run::command(&["git"]).args(words).current_dir(&self.root),
-                &[],
-                Duration::from_secs(300),
-            )
-        };
+        let git =
+            |words: &[&OsStr]| run::output(git_in(&self.root).args(words), &[], Duration::from_secs(300));
         Git::for_names(&self.root).ensure_accepts_repository()?;
         let (branch, word) = (format!("refs/heads/{name}"), OsStr::new);
         ensure!(

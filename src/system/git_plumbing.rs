@@ -35,6 +35,17 @@ pub fn paths(list: &[u8]) -> impl Iterator<Item = PathBuf> {
     list.split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(|name| OsStr::from_bytes(name).into())
 }
 
+/// Git, for the repository in `folder`. A variable that ostler has inherited, as from a hook, would select another.
+pub fn git_in(folder: &Path) -> Command {
+    let mut command = run::command(&["git"]);
+    command
+        .current_dir(folder)
+        .env_remove("GIT_DIR")
+        .env_remove("GIT_WORK_TREE")
+        .env_remove("GIT_INDEX_FILE");
+    command
+}
+
 /// Git's message may be translated, but the command that it suggests is not.
 fn explain_refusal(error: Error) -> Error {
     let stderr = error.downcast_ref::<run::Failed>().map_or("", |failed| &failed.stderr);
@@ -84,17 +95,15 @@ impl Git {
     }
 
     fn command(&self, words: &[&str]) -> Command {
-        let mut command = run::command(&["git", "--no-optional-locks", "--no-replace-objects"]);
+        let mut command = git_in(&self.root);
         command
+            .args(["--no-optional-locks", "--no-replace-objects"])
             .args(words)
-            .current_dir(&self.root)
+            .env_remove("GIT_CONFIG_PARAMETERS")
             .env("GIT_NO_LAZY_FETCH", "1")
             .env("GIT_CONFIG_COUNT", self.settings.len().to_string());
         for (at, (name, value)) in self.settings.iter().enumerate() {
             command.env(format!("GIT_CONFIG_KEY_{at}"), name).env(format!("GIT_CONFIG_VALUE_{at}"), value);
-        }
-        for inherited in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_CONFIG_PARAMETERS"] {
-            command.env_remove(inherited);
         }
         command.envs(self.variables.iter().cloned());
         command

@@ -9,6 +9,7 @@ use std::{fs, io};
 use anyhow::Result;
 
 use super::git::Checkout;
+use super::git_plumbing::git_in;
 use super::{cancel, files, run};
 
 /// Deleting or checking out a large tree takes long, and git must not be stopped halfway.
@@ -85,11 +86,8 @@ impl Linked {
 /// Runs a git command that changes the repository. It is not cancelled when ostler exits, and runs no hook.
 pub fn change(folder: &Path, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<()> {
     let settings = ["core.fsmonitor=false", "core.hooksPath=/dev/null", "status.showUntrackedFiles=normal"];
-    let mut git = run::command(&["git"]);
-    git.args(settings.iter().flat_map(|setting| ["-c", setting])).args(words).current_dir(folder);
-    for inherited in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
-        git.env_remove(inherited);
-    }
+    let mut git = git_in(folder);
+    git.args(settings.iter().flat_map(|setting| ["-c", setting])).args(words);
     let guard = cancel::Guard::default();
     guard.token().scope(|| run::output(&mut git, &[], TIMEOUT).map(drop))
 }

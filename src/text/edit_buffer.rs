@@ -10,9 +10,9 @@ const UNDO_STEPS: usize = 10_000;
 #[derive(Clone, Copy, Debug)]
 pub enum Motion {
     Back,
-    On,
+    Forward,
     WordBack,
-    WordOn,
+    WordForward,
     LineStart,
     LineEnd,
     Top,
@@ -36,7 +36,7 @@ fn word_length<'a>(graphemes: impl Iterator<Item = &'a str>) -> usize {
 
 /// An editable text. Positions are byte offsets.
 #[derive(Clone, Debug, Default)]
-pub struct Typing {
+pub struct EditBuffer {
     text: String,
     cursor: usize,
     /// The other end of the selection.
@@ -45,7 +45,7 @@ pub struct Typing {
     redo: Vec<Replacement>,
 }
 
-impl Typing {
+impl EditBuffer {
     /// Creates a buffer with the cursor at the end.
     pub fn new(text: &str) -> Self {
         Self { text: text.to_owned(), cursor: text.len(), ..Self::default() }
@@ -74,9 +74,9 @@ impl Typing {
         let (before, after) = self.text.split_at(self.cursor);
         match motion {
             Motion::Back => before.grapheme_indices(true).next_back().map_or(0, |(at, _)| at),
-            Motion::On => self.cursor + after.graphemes(true).next().map_or(0, str::len),
+            Motion::Forward => self.cursor + after.graphemes(true).next().map_or(0, str::len),
             Motion::WordBack => self.cursor - word_length(before.graphemes(true).rev()),
-            Motion::WordOn => self.cursor + word_length(after.graphemes(true)),
+            Motion::WordForward => self.cursor + word_length(after.graphemes(true)),
             Motion::LineStart => before.rfind('\n').map_or(0, |at| at + 1),
             Motion::LineEnd => self.cursor + after.find('\n').unwrap_or(after.len()),
             Motion::Top => 0,

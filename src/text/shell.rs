@@ -63,13 +63,7 @@ impl ShellCommand {
 
     /// Strips wrappers such as `env` and `sudo`, and expands `sh -c` into the commands of its script.
     pub fn unwrapped(mut self) -> Vec<Self> {
-        const WRAPPERS: [&str; 8] = ["env", "command", "exec", "time", "timeout", "nice", "nohup", "sudo"];
-        let is_wrapper_word = |word: &&String| {
-            WRAPPERS.contains(&word.as_str())
-                || word.contains('=')
-                || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
-        };
-        self.words.drain(..self.words.iter().take_while(is_wrapper_word).count());
+        self.words.drain(..wrapper_length(&self.words));
         match (self.program(), self.arguments()) {
             ("sh" | "bash" | "zsh", [flag, script, ..]) if flag.starts_with('-') && flag.ends_with('c') => {
                 // This subshell id cannot be a real offset, and it differs for scripts of different lengths.
@@ -88,6 +82,34 @@ impl ShellCommand {
     pub fn arguments(&self) -> &[String] {
         self.words.get(1..).unwrap_or_default()
     }
+}
+
+/// Each program that only runs another, with its options that take the next word as their value.
+const WRAPPERS: [(&str, &str); 8] = [
+    ("command", ""),
+    ("env", "-u --unset -C --chdir"),
+    ("exec", "-a"),
+    ("nice", "-n --adjustment"),
+    ("nohup", ""),
+    ("sudo", "-u --user -g --group -p --prompt -D --chdir"),
+    ("time", "-f --format -o --output"),
+    ("timeout", "-k --kill-after -s --signal"),
+];
+
+/// How many of the first words are variables, wrappers, or their options.
+fn wrapper_length(words: &[String]) -> usize {
+    let (mut at, mut wrapper) = (0, ("", ""));
+    while let Some(word) = words.get(at) {
+        let is_duration = wrapper.0 == "timeout" && word.starts_with(|c: char| c.is_ascii_digit());
+        match WRAPPERS.iter().find(|(name, _)| name == word) {
+            Some(inner) => wrapper = *inner,
+            None if wrapper.1.split_whitespace().any(|option| option == word) => at += 1,
+            None if is_duration || word.starts_with('-') || word.contains('=') => {}
+            None => break,
+        }
+        at += 1;
+    }
+    at.min(words.len())
 }
 
 thread_local! {

@@ -76,11 +76,10 @@ impl App {
             Event::Mouse(mouse) => self.handle_mouse(mouse),
             Event::Paste(text) => {
                 self.change_text(|field| field.paste(&text));
-                if self.text_input() == Some(TextInput::Editor) {
-                    self.paste_in_editor(&text);
-                }
-                if matches!(self.focus, Focus::Filter) {
-                    self.edit_filter(|filter| filter.push_str(&sanitize(&text)));
+                match self.text_input() {
+                    Some(TextInput::Editor) => self.paste_in_editor(&text),
+                    Some(TextInput::Filter) => self.edit_filter(|filter| filter.push_str(&sanitize(&text))),
+                    _ => {}
                 }
                 None
             }
@@ -347,7 +346,13 @@ impl App {
         }
         match screen {
             UiLayer::Instructions if self.layers.has(screen) => {}
-            UiLayer::Instructions => drop(self.open_instructions()),
+            UiLayer::Instructions => {
+                // A search that is being typed would keep getting the keys.
+                if matches!(self.focus, Focus::Filter) {
+                    self.focus = Focus::List;
+                }
+                self.open_instructions();
+            }
             _ if self.layers.has(UiLayer::History) != (screen == UiLayer::History) => self.toggle_history(),
             _ => self.focus = Focus::List,
         }

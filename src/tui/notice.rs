@@ -9,6 +9,7 @@ use crate::domain::Time;
 
 /// How long a notice stays on screen. An error stays until the next key.
 const DURATION: TimeDelta = TimeDelta::seconds(6);
+const MOST_ROWS: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum NoticeKind {
@@ -44,7 +45,13 @@ impl Notice {
             NoticeKind::Hint => Row::of("› ", Role::Muted),
             NoticeKind::Error => Row::of("✗ ", Role::Failure),
         };
-        Row::of(&self.text, Role::Base).hanging(&lead, cells)
+        let mut rows = Row::of(&self.text, Role::Base).hanging(&lead, cells);
+        if rows.len() > MOST_ROWS {
+            rows.truncate(MOST_ROWS);
+            let last = rows.pop().map(|row| row.text(" …", Role::Base).clipped(cells));
+            rows.extend(last);
+        }
+        rows
     }
 }
 

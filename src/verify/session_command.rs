@@ -6,10 +6,8 @@ use crate::domain::evidence::activity::{ExitMeaning, TestRun};
 use crate::domain::verification::TestCommand;
 use crate::evidence::command_kinds::{may_run_tests, runs_tests};
 use crate::evidence::run_location::PlacedRuns;
+use crate::evidence::test_scripts;
 use crate::text::shell::{self, ShellCommand};
-
-/// A run keeps only this many characters of its script.
-const KEPT_SCRIPT: usize = 400;
 
 /// The session's latest command among those that select the most tests.
 pub fn widest(placed: &PlacedRuns) -> Option<TestCommand> {
@@ -23,7 +21,7 @@ pub fn widest(placed: &PlacedRuns) -> Option<TestCommand> {
 
 fn command_of(run: &TestRun, root: &Path) -> Option<TestCommand> {
     let [scope] = &run.scopes[..] else { return None };
-    let script = Some(&run.command).filter(|script| script.chars().count() < KEPT_SCRIPT)?;
+    let script = Some(&run.command).filter(|script| script.chars().count() < test_scripts::KEPT_SCRIPT)?;
     let commands: Vec<ShellCommand> =
         shell::commands(script).into_iter().flat_map(ShellCommand::unwrapped).collect();
     let at = commands.iter().position(runs_tests).or_else(|| commands.iter().position(may_run_tests))?;

@@ -48,7 +48,7 @@ impl Change {
         let snapshots = TreeSnapshots::open(checkout, scratch)?;
         let tree = snapshots.take_without(source_files::is_cache)?;
         let Changes { base, mut files, problems, .. } = Changes::read(&checkout.root, since)?;
-        let base = base.and_then(|base| base.commit);
+        let base = base.commit;
         let empty = || snapshots.git().line(&["hash-object", "-t", "tree", "/dev/null"]);
         let old_tree = base.clone().or_else(empty).context("git cannot name the empty tree")?;
         let mut code = snapshots.changed_paths(&old_tree, &tree)?;

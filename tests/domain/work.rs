@@ -21,7 +21,7 @@ fn track(progress: &Progress) -> String {
 fn timeline(transcript: Transcript) -> String {
     transcript
         .timeline
-        .moments()
+        .entries()
         .map(|moment| format!("{}: {}", moment.kind.name(), moment.text))
         .collect::<Vec<_>>()
         .join(" | ")
@@ -231,7 +231,7 @@ fn the_timeline_has_each_turning_point_once() {
     check(&cases, timeline);
     let long = transcript_of(&"go ".repeat(2_002));
     assert_eq!(
-        (long.timeline.moments().count(), long.timeline.dropped(), long.recent.len()),
+        (long.timeline.entries().count(), long.timeline.dropped(), long.recent.len()),
         (2_000, 2, 300)
     );
     let mut answered = transcript_of("go stop go");

@@ -122,6 +122,7 @@ fn the_footprint_names_what_reaches_beyond_the_plan() {
         "src/cache.rs",
         "src/parser.rs",
         "src/extra.rs",
+        "src/block.json",
         "Cargo.toml",
         ".github/workflows/ci.yml",
         "CLAUDE.md",
@@ -139,6 +140,7 @@ fn the_footprint_names_what_reaches_beyond_the_plan() {
         {"kind": "manifest", "what": "Cargo.toml"},
         {"kind": "ci"},
         {"kind": "instructions"},
+        {"kind": "unplanned", "what": "src/block.json"},
         {"kind": "unplanned", "what": "src/extra.rs"},
     ]);
     assert_json_includes(&evidence(&env)["footprint"], wanted);

@@ -80,7 +80,7 @@ fn an_edit_after_the_last_green_run_is_flagged_even_through_the_shell() {
 
 #[test]
 fn the_demo_exposes_a_boast_and_each_line_opens_its_evidence() {
-    let demo = Demo::stage().unwrap();
+    let demo = Demo::create().unwrap();
     let mut dashboard = TestDashboard::unread(&demo.config(&TestEnv::new().config()), 80, 24);
     let card = dashboard.refresh().click("Says the tests pass").press("enter").text();
     for line in [

@@ -24,7 +24,8 @@ fn refusal(env: &TestEnv, session: &mut FakeSession, tool: &str, input: Value) -
     let call = session.call(tool, input.clone()).unwrap();
     let reply = hook_output(
         env,
-        &session.occasion("PreToolUse", json!({"tool_name": tool, "tool_input": input, "tool_use_id": call})),
+        &session
+            .hook_payload("PreToolUse", json!({"tool_name": tool, "tool_input": input, "tool_use_id": call})),
     );
     session.refuse(&call, "Not run.").unwrap();
     assert!(reply.is_null() || reply["permissionDecision"] == "deny", "a gate never allows: {reply}");
@@ -90,6 +91,8 @@ fn a_pull_request_waits_for_a_reviewer_that_ran_clean_since_the_last_edit_or_for
     session.write("pr-body.md", "Words.").unwrap();
     assert_eq!(open(&mut session, "cat > why.txt <<E\nWords.\nE\ngh pr create --body-file why.txt"), "");
     assert_has(&open(&mut session, "sed -i s/1/2/ src/a.rs; gh pr create"), "this command edits first");
+    assert_has(&open(&mut session, "sed -i s/1/2/ src/a.rs; gh pr create -b ''"), "this command edits first");
+    assert_has(&open(&mut session, "sudo -u bob sed -i s/1/2/ src/a.rs; gh pr create"), "edits first");
     session.edit("src/a.rs").unwrap();
     assert_has(&open(&mut session, PR), "edited after the last round");
     Dialog::open(&env, &mut session, "ostler checkpoint skip-review --because Small").allowed_by(

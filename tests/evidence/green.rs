@@ -3,12 +3,15 @@
 use std::path::PathBuf;
 
 use chrono::{TimeDelta, Utc};
+use itertools::Itertools;
 use ostler::agents::claude::fake::FakeSession;
+use ostler::engine::{Engine, Input, RunMode};
 use serde_json::{Value, json};
 
 use super::{GREEN, RED, evidence, on_branch};
 use crate::support::dashboard::TestDashboard;
-use crate::support::test_env::{TestEnv, assert_json_includes};
+use crate::support::engine::step_on_this_thread;
+use crate::support::test_env::{TestEnv, append, assert_json_includes};
 use crate::support::{assert_has, assert_lacks, until};
 
 /// Waits until the clock for file times has passed the present. That clock is coarser than the one for records.
@@ -271,6 +274,52 @@ fn codex_runs_are_where_their_workdir_says() {
     assert_eq!(status(&env), "stale");
     session.item(item(&own, 137, "Killed")).unwrap();
     assert_eq!(status(&env), "unknown");
+}
+
+#[test]
+fn the_mount_points_of_a_sandbox_leave_each_pass_in_its_folder_green() {
+    let (env, mut claude) = working();
+    run(&env, "echo 1 > cases.json");
+    claude.shell("cargo test", GREEN).unwrap();
+    let mut codex = env.codex("app");
+    codex.prompt("Work.").unwrap();
+    let context = json!({"cwd": env.folder("app"), "sandbox_policy": {"type": "workspace-write"}});
+    codex.append("turn_context", context).unwrap();
+    let mut record = |script: &str, output: &str| {
+        let (command, cwd) = (["bash", "-lc", script], env.folder("app"));
+        let item = json!({"type": "CommandExecution", "command": command, "cwd": cwd, "exit_code": 0, "aggregated_output": output});
+        codex.item(item).unwrap();
+        // However slow the machine, the record comes as soon after the folder's change as a real one.
+        let changed = ostler::system::files::ctime(&env.folder("app").metadata().unwrap()).unwrap();
+        let end =
+            json!({"type": "item_completed", "item": {"type": "CommandExecution", "command": ["true"]}});
+        append(
+            &codex.rollout,
+            format!("{}\n", json!({"timestamp": changed, "type": "event_msg", "payload": end})),
+        );
+    };
+    record("cargo test", GREEN);
+    let mut engine = Engine::new(env.config().engine, RunMode::Dashboard);
+    let mut live = Vec::new();
+    let mut reaches = |wanted: [&str; 2]| {
+        let statuses = || {
+            if let Some(snapshot) = step_on_this_thread(&mut engine, Input::Tick) {
+                live = snapshot.sessions.iter().map(|session| session.tests.name()).sorted().collect();
+            }
+            live.clone()
+        };
+        until("the statuses", statuses, |statuses| *statuses == wanted);
+        let fresh = env.snapshot().sessions.iter().map(|session| session.tests.name()).sorted().collect_vec();
+        assert_eq!(fresh, wanted);
+    };
+    reaches(["passed", "passed"]);
+    run(&env, "mkdir .codex; rmdir .codex");
+    reaches(["stale", "stale"]);
+    record("cat a.c", "2");
+    reaches(["passed", "passed"]);
+    run(&env, "mkdir .codex; rm cases.json; rmdir .codex");
+    record("rm cases.json", "");
+    reaches(["stale", "stale"]);
 }
 
 #[test]

@@ -139,7 +139,7 @@ fn a_session_that_starts_prunes_the_store_for_a_user_with_no_dashboard() {
     let (session, state) = (env.claude("a"), Folder(env.config().engine.state));
     let (mut store, file) = (Store::open(&state).unwrap(), env.home.join("gone.md"));
     store.note_size(&file, 1, "x", Utc::now() - TimeDelta::days(731)).unwrap();
-    let start = session.occasion("SessionStart", json!({"source": "startup"}));
+    let start = session.hook_payload("SessionStart", json!({"source": "startup"}));
     respond(&Paths { state, config: None }, &start.to_string(), &Caller::default());
     assert_eq!((store.sizes(&file).unwrap(), store.seen(&file).unwrap()), (Vec::new(), None));
 }

@@ -71,7 +71,7 @@ fn when_a_card_retires_the_cursor_goes_to_its_session_and_not_to_anothers_reques
 
 #[test]
 fn every_card_of_the_demo_can_be_answered() {
-    let mut demo = Demo::stage().unwrap();
+    let mut demo = Demo::create().unwrap();
     let mut dashboard = TestDashboard::unread(&demo.config(&TestEnv::new().config()), 160, 45);
     dashboard.refresh();
     for (keys, sequel) in [

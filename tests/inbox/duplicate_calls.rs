@@ -40,7 +40,7 @@ fn allow(dashboard: &mut TestDashboard, id: &DecisionId, note: Option<&str>) {
 }
 
 fn note_after(env: &TestEnv, session: &FakeSession, call: &str) -> Option<String> {
-    let output = hook_output(env, &session.occasion("PostToolUse", json!({"tool_use_id": call})));
+    let output = hook_output(env, &session.hook_payload("PostToolUse", json!({"tool_use_id": call})));
     Some(output["additionalContext"].as_str()?.rsplit_once(": ")?.1.to_owned())
 }
 

@@ -18,7 +18,7 @@ fn calling(env: &TestEnv) -> FakeSession {
 
 fn form(session: &FakeSession, mut fields: Value) -> Value {
     (fields["mcp_server_name"], fields["message"]) = (json!("ship"), json!("Go live?\nIt cannot be undone."));
-    session.occasion("Elicitation", fields)
+    session.hook_payload("Elicitation", fields)
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn a_form_that_needs_the_agents_dialog_is_not_held_and_is_shown_whole() {
             json!([{"kind": "mcp_form", "answerable": false}]),
         );
 
-        hook_output(&env, &session.occasion("ElicitationResult", json!({"mcp_server_name": "ship"})));
+        hook_output(&env, &session.hook_payload("ElicitationResult", json!({"mcp_server_name": "ship"})));
         assert_json_includes(
             &env.json(&["inbox"])["decisions"],
             json!([{"kind": "dialog", "needs_you": true}]),

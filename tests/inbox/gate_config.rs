@@ -36,7 +36,7 @@ fn configure_earlier(env: &TestEnv, text: &str) {
 fn refuses_edit(env: &TestEnv, session: &FakeSession) -> bool {
     let input = json!({"file_path": env.folder("app").join("golden/a")});
     let fields = json!({"tool_name": "Write", "tool_input": input, "tool_use_id": "call"});
-    hook_output(env, &session.occasion("PreToolUse", fields))["permissionDecision"] == "deny"
+    hook_output(env, &session.hook_payload("PreToolUse", fields))["permissionDecision"] == "deny"
 }
 
 #[test]
@@ -160,7 +160,7 @@ fn guard(config: &Config) -> Value {
 fn a_gate_is_said_to_be_refused_only_once_the_hook_has_run_in_that_process_with_that_config() {
     let (env, mut session) = set_up();
     assert_eq!(env.only()["gates"][0]["guard"], "found");
-    hook_output(&env, &session.occasion("SessionStart", json!({"source": "startup"})));
+    hook_output(&env, &session.hook_payload("SessionStart", json!({"source": "startup"})));
     assert_eq!(guard(&env.config()), "refused");
     let mut other = env.config();
     other.engine.config_file = env.write("other.toml", GOOD);

@@ -100,7 +100,7 @@ fn a_note_that_goes_with_a_yes_is_given_after_that_call_alone() {
     dashboard.command(Command::Answer { shown: dashboard.snapshot.decisions[0].clone(), answer });
     session.apply_hook_output(&call, &hook.finish()).unwrap();
     let has_note = |call: &str| {
-        hook_output(&env, &session.occasion("PostToolUse", json!({"tool_use_id": call})))
+        hook_output(&env, &session.hook_payload("PostToolUse", json!({"tool_use_id": call})))
             .to_string()
             .contains("Keep it small.")
     };

@@ -191,7 +191,7 @@ fn the_request_of_a_killed_hook_is_removed_with_no_dashboard() {
     let (mut session, state) = (env.claude("a"), env.config().engine.state);
     drop(ask_to_run(&env, &mut session, "login swordfish"));
     assert_ne!(files_holding(&state, "swordfish").len(), 0);
-    hook_output(&env, &session.occasion("SessionStart", json!({"source": "startup"})));
+    hook_output(&env, &session.hook_payload("SessionStart", json!({"source": "startup"})));
     assert_eq!(files_holding(&state, "swordfish").len(), 0);
 }
 

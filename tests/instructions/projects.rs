@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use chrono::{TimeDelta, Utc};
+use ostler::store::{Folder, Store};
 use serde_json::{Value, json};
 
 use crate::support::awkward::skill;
@@ -95,6 +96,17 @@ fn growth_is_measured_from_the_commit_of_thirty_days_ago() {
     let growth: Vec<Value> =
         entries(&env, "claude").as_array().unwrap().iter().map(|one| one["growth_30_days"].clone()).collect();
     assert_eq!(json!(growth), json!([9_300, -1_000, 7_000, 0, 0, null, null]));
+}
+
+#[test]
+fn the_table_has_the_recorded_growth_of_a_file_outside_git() {
+    let env = with_roots();
+    let file = env.write(".claude/CLAUDE.md", "x".repeat(4_321));
+    let mut store = Store::open(&Folder(env.config().engine.state)).unwrap();
+    store.note_size(&file, 1_000, "x", Utc::now() - TimeDelta::days(40)).unwrap();
+    let _session = env.claude("app");
+    let screen = TestDashboard::open(&env, 120, 24).press("i").shows(" global ").text();
+    assert_has(screen.lines().find(|line| line.contains(" global ")).unwrap(), "+3,321");
 }
 
 #[test]

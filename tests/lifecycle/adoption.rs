@@ -115,7 +115,7 @@ fn relative_paths_are_those_of_the_folder_in_which_the_agent_was_started() {
 
 #[test]
 fn the_dashboard_waits_for_a_busy_session_until_that_is_cancelled() {
-    let mut demo = Demo::stage().unwrap();
+    let mut demo = Demo::create().unwrap();
     demo.add_more_sessions().unwrap();
     let config = demo.config(&TestEnv::new().config());
     let mut dashboard = TestDashboard::unread(&config, 160, 40);
@@ -142,7 +142,7 @@ fn the_dashboard_waits_for_a_busy_session_until_that_is_cancelled() {
 
 #[test]
 fn a_reply_offers_to_adopt_in_the_demo() {
-    let mut demo = Demo::stage().unwrap();
+    let mut demo = Demo::create().unwrap();
     demo.add_more_sessions().unwrap();
     let mut dashboard = TestDashboard::unread(&demo.config(&TestEnv::new().config()), 80, 24);
     dashboard.refresh().press("/").type_in("explain the resolver").press("enter");

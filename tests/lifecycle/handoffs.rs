@@ -79,7 +79,7 @@ fn the_hook_asks_once_in_mid_turn_and_only_if_config_says_so() {
     let env = TestEnv::new();
     let mut session = working(&env, 100_000);
     let asked = |session: &FakeSession| {
-        hook_output(&env, &session.occasion("PostToolBatch", json!({"tool_calls": []})))["additionalContext"]
+        hook_output(&env, &session.hook_payload("PostToolBatch", json!({"tool_calls": []})))["additionalContext"]
             .take()
     };
     env.configure("context.auto_handoff = true");
@@ -103,7 +103,7 @@ fn after_a_compaction_the_agent_gets_the_edited_note_the_approved_plan_and_the_r
     env.write("src/app/PLAN.md", "# Something else\n");
     session.compact(Some(30_000)).unwrap();
     let started = |source| {
-        hook_output(&env, &session.occasion("SessionStart", json!({"source": source})))["additionalContext"]
+        hook_output(&env, &session.hook_payload("SessionStart", json!({"source": source})))["additionalContext"]
             .take()
     };
     assert_eq!(started("startup"), Value::Null);

@@ -82,7 +82,7 @@ fn new_shows_the_issue_and_asks_in_a_terminal() {
 
 #[test]
 fn the_demo_has_issues() {
-    let demo = Demo::stage().unwrap();
+    let demo = Demo::create().unwrap();
     let mut dashboard = TestDashboard::unread(&demo.config(&TestEnv::new().config()), 80, 24);
     dashboard.refresh().press("N").shows("~/src/").press("tab enter").shows("#427").press("down enter enter");
     dashboard.shows("427-document-the-exit-codes").press("enter").shows("the demo starts no agents");

@@ -37,7 +37,7 @@ fn a_bad_name_or_an_agents_request_changes_nothing() {
 
 #[test]
 fn the_key_renames_a_session_of_the_demo() {
-    let demo = Demo::stage().unwrap();
+    let demo = Demo::create().unwrap();
     let mut dashboard = TestDashboard::unread(&demo.config(&TestEnv::new().config()), 80, 24);
     dashboard.refresh().press("= ctrl-u enter").shows("the name is empty");
     dashboard.type_in("short").press("enter").shows("Renamed to short");

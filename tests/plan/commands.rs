@@ -46,7 +46,7 @@ fn only_a_command_that_stands_alone_becomes_a_dialog() {
     let verdict = |command: &str, mut fields: serde_json::Value| {
         (fields["tool_name"], fields["tool_input"], fields["tool_use_id"]) =
             (json!("Bash"), json!({"command": command}), json!("call"));
-        hook_output(&env, &session.occasion("PreToolUse", fields))["permissionDecision"]
+        hook_output(&env, &session.hook_payload("PreToolUse", fields))["permissionDecision"]
             .as_str()
             .unwrap_or("nothing")
             .to_owned()

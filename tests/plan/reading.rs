@@ -94,7 +94,7 @@ fn a_plan_is_edited_in_its_file_or_else_sent_as_edited() {
 
 #[test]
 fn the_demo_plays_the_whole_story() {
-    let mut demo = ostler::demo::Demo::stage().unwrap();
+    let mut demo = ostler::demo::Demo::create().unwrap();
     let mut dashboard = TestDashboard::unread(&demo.config(&TestEnv::new().config()), 160, 60);
     assert_has(&dashboard.refresh().text(), "reviewed clean after 2 rounds");
     comment(dashboard.press(". enter"), "nesting", "Configurable");

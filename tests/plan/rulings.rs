@@ -16,7 +16,7 @@ fn dispute(finding: &str) -> String {
 fn a_ruling_reaches_the_agent_and_each_later_reviewer_of_its_work() {
     let (env, mut session) = approved();
     let briefing = |session: &ostler::agents::claude::fake::FakeSession| {
-        hook_output(&env, &session.occasion("SubagentStart", json!({}))).to_string()
+        hook_output(&env, &session.hook_payload("SubagentStart", json!({}))).to_string()
     };
     let dialog = Dialog::open(&env, &mut session, &dispute("No unsafe."));
     let mut dashboard = TestDashboard::open(&env, 80, 24);

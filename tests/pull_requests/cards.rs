@@ -93,7 +93,7 @@ fn a_comments_line_follows_a_new_commit() {
 }
 
 fn demo_at(name: &str, rows: u16) -> (Demo, TestDashboard) {
-    let mut demo = Demo::stage().unwrap();
+    let mut demo = Demo::create().unwrap();
     demo.add_more_sessions().unwrap();
     demo.add_pull_requests().unwrap();
     let mut dashboard = TestDashboard::unread(&demo.config(&TestEnv::new().config()), 80, rows);

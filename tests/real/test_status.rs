@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::model::{call, say};
-use crate::support::real::{RealAgents, bash};
+use crate::support::real::{RealAgents, bash, sandboxed};
 
 /// Creates the agents, with a script that prints a passing result in both `app/lib` and the repository `other`.
 fn with_tests() -> RealAgents {
@@ -42,6 +42,20 @@ fn codex_gets_no_green_from_another_workdir_after_an_edit() {
     agents.codex("app", &["--sandbox", "danger-full-access", "--ask-for-approval", "never"], script);
     let activity = "Says the tests pass, but files changed after they ran";
     agents.session("app", json!({"activity": activity, "tests": {"status": "stale"}}));
+}
+
+#[test]
+#[ignore = "runs the real agents"]
+fn codex_stays_green_through_sandboxed_commands_until_one_removes_a_file() {
+    let agents = with_tests();
+    agents.env.write("src/app/cases.json", "[]");
+    let script = [sandboxed("sh lib/check.sh"), sandboxed("cat cases.json"), say("All tests pass.")];
+    let pane = agents.codex("app", &[], script);
+    agents.session("app", json!({"activity": "All tests pass.", "tests": {"status": "passed"}}));
+    pane.enter(&agents.model.cue([sandboxed("ls"), say("They still pass.")]));
+    agents.session("app", json!({"activity": "They still pass.", "tests": {"status": "passed"}}));
+    pane.enter(&agents.model.cue([sandboxed("rm cases.json"), sandboxed("ls"), say("Removed.")]));
+    agents.session("app", json!({"activity": "Removed.", "tests": {"status": "stale"}}));
 }
 
 /// A command that prints a passing result only once the test has made the file `go` in the home folder.

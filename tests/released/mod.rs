@@ -123,7 +123,7 @@ fn the_hook_enforces_the_gates_except_the_lifted_one() {
     let session = msgpack(&env);
     let verdict = |tool: &str, input| {
         let call = json!({"tool_name": tool, "tool_input": input, "tool_use_id": "next"});
-        hook_output(&env, &session.occasion("PreToolUse", call))["permissionDecision"].clone()
+        hook_output(&env, &session.hook_payload("PreToolUse", call))["permissionDecision"].clone()
     };
     let write = || verdict("Write", json!({"file_path": env.folder("msgpack").join("a.snap")}));
     assert_eq!(verdict("Bash", json!({"command": "gh pr create"})), "deny");

@@ -15,7 +15,7 @@ const GATE: &str = "[projects.\"~/src/app\"]\nrequire_review = true";
 fn refusal(env: &TestEnv, session: &mut FakeSession) -> String {
     let (input, call) = (json!({"command": OPEN}), session.call("Bash", json!({"command": OPEN})).unwrap());
     let fields = json!({"tool_name": "Bash", "tool_input": input, "tool_use_id": call});
-    let reply = hook_output(env, &session.occasion("PreToolUse", fields));
+    let reply = hook_output(env, &session.hook_payload("PreToolUse", fields));
     session.refuse(&call, "Not run.").unwrap();
     reply["permissionDecisionReason"].as_str().unwrap_or_default().to_owned()
 }

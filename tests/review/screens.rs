@@ -59,7 +59,7 @@ fn findings_on_a_plan_in_its_dialog_stand_beside_their_passages_and_send_it_back
 
 #[test]
 fn the_demo_takes_a_session_to_a_clean_review() {
-    let mut demo = Demo::stage().unwrap();
+    let mut demo = Demo::create().unwrap();
     let config = demo.config(&TestEnv::new().config());
     std::fs::remove_file(config.engine.mailboxes.as_ref().unwrap().join("reviewer.seconds")).unwrap();
     let mut dashboard = TestDashboard::unread(&config, 120, 36);

@@ -171,7 +171,7 @@ proptest! {
         size in (60..210_u16, 16..60_u16),
         keys in prop::collection::vec(prop::sample::select(&["j", "j", "k", "G", "Z", ".", "-", "O", "<", ">", "tab"][..]), 1..30),
     ) {
-        let demo = Demo::stage().unwrap();
+        let demo = Demo::create().unwrap();
         let mut dashboard = TestDashboard::unread(&demo.config(&TestEnv::new().config()), size.0, size.1);
         let needing = dashboard.refresh().snapshot.needing_user();
         for key in keys {

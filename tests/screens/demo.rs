@@ -10,7 +10,7 @@ use crate::support::test_env::TestEnv;
 
 #[test]
 fn the_demo_has_several_sessions_in_a_project_and_each_state_of_the_tests() {
-    let mut demo = Demo::stage().unwrap();
+    let mut demo = Demo::create().unwrap();
     demo.add_more_sessions().unwrap();
     let mut dashboard = TestDashboard::unread(&demo.config(&TestEnv::new().config()), 120, 36);
     let snapshot = dashboard.refresh().refresh().snapshot.clone();
@@ -46,7 +46,7 @@ fn the_demo_has_several_sessions_in_a_project_and_each_state_of_the_tests() {
 
 #[test]
 fn the_demo_reads_none_of_the_users_own_settings_folders() {
-    let (env, mut demo) = (TestEnv::new(), Demo::stage().unwrap());
+    let (env, mut demo) = (TestEnv::new(), Demo::create().unwrap());
     demo.add_more_sessions().unwrap();
     let mut user = env.config();
     user.engine.config_home = Some(env.home.join(".config"));

@@ -9,7 +9,7 @@ use crate::support::test_env::TestEnv;
 use crate::support::{assert_has, seeded};
 
 fn demo(env: &TestEnv, columns: u16, rows: u16) -> (Demo, TestDashboard) {
-    let demo = Demo::stage().unwrap();
+    let demo = Demo::create().unwrap();
     let mut dashboard = TestDashboard::unread(&demo.config(&env.config()), columns, rows);
     dashboard.refresh();
     (demo, dashboard)

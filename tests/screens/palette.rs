@@ -109,6 +109,17 @@ fn a_request_that_was_drawn_in_full_is_approved() {
 }
 
 #[test]
+fn a_projects_name_finds_its_session_even_if_an_action_starts_with_it() {
+    let env = TestEnv::new();
+    let _other = named(env.claude_in(&env.repository("app"), "b"), "quiz night");
+    let (_hook, _) = ask_to_run(&env, &mut env.claude("a"), "make");
+    let mut dashboard = TestDashboard::open(&env, 80, 24);
+    run(dashboard.later(1), "app");
+    assert!(!has_answered(&dashboard));
+    assert_eq!(dashboard.selected(), "quiz night");
+}
+
+#[test]
 fn rows_that_were_on_screen_only_under_the_palette_are_unread() {
     let env = TestEnv::new();
     let script: String = (0..40).map(|line| format!("step{line}\n")).collect();

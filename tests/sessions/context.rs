@@ -234,10 +234,10 @@ fn the_window_that_the_hook_is_told_holds_until_the_model_changes() {
     session.finish("Done.").unwrap();
     let told =
         |tokens: u64| json!({"model": "at-a-gateway", "context_window": {"context_window_size": tokens}});
-    hook_output(&env, &session.occasion("Stop", told(400_000)));
+    hook_output(&env, &session.hook_payload("Stop", told(400_000)));
     assert_eq!(env.only()["context"]["window"], 400_000);
-    hook_output(&env, &session.occasion("PostToolBatch", told(300_000)));
-    let mut of_subagent = session.occasion("PostToolBatch", told(100_000));
+    hook_output(&env, &session.hook_payload("PostToolBatch", told(300_000)));
+    let mut of_subagent = session.hook_payload("PostToolBatch", told(100_000));
     of_subagent["agent_id"] = json!("s1");
     hook_output(&env, &of_subagent);
     assert_json_includes(&env.only()["context"], json!({"window": 300_000, "window_known": true}));

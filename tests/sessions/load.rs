@@ -7,7 +7,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::support::dashboard::TestDashboard;
-use crate::support::engine::RunningEngine;
+use crate::support::engine::{RunningEngine, step_on_this_thread};
 use crate::support::test_env::{TestEnv, append, signal};
 use crate::support::{assert_has, until};
 
@@ -16,21 +16,6 @@ use crate::support::{assert_has, until};
 fn bytes_read() -> u64 {
     let counts = std::fs::read_to_string("/proc/thread-self/io").unwrap();
     counts.lines().find_map(|line| line.strip_prefix("rchar: ")).unwrap().parse().unwrap()
-}
-
-/// Runs a step with all its reading and jobs, and returns the last new snapshot.
-fn step_on_this_thread(
-    engine: &mut Engine,
-    input: Input,
-) -> Option<std::sync::Arc<ostler::domain::snapshot::Snapshot>> {
-    let effects = engine.step(input, chrono::Utc::now());
-    let carry_out = |effect| match effect {
-        Effect::Update(ostler::protocol::Update::Snapshot(snapshot)) => Some(snapshot),
-        Effect::Continue => step_on_this_thread(engine, Input::Continue),
-        Effect::Run(job) => step_on_this_thread(engine, Input::Done(job.run())),
-        _ => None,
-    };
-    effects.into_iter().filter_map(carry_out).last()
 }
 
 fn filler(bytes: usize) -> String {

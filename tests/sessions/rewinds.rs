@@ -161,7 +161,7 @@ fn the_plan_gate_closes_again_when_the_approval_is_rewound() {
         let input = json!({"file_path": env.folder("a").join("a.rs")});
         let call = session.call("Edit", input.clone()).unwrap();
         let fields = json!({"tool_name": "Edit", "tool_input": input, "tool_use_id": call});
-        hook_output(&env, &session.occasion("PreToolUse", fields))["permissionDecision"].take()
+        hook_output(&env, &session.hook_payload("PreToolUse", fields))["permissionDecision"].take()
     };
     ostler::store::Store::open(&ostler::store::Folder(env.config().engine.state)).unwrap();
     claude_turn(&mut session, 3, 1).and_then(|()| claude_turn(&mut session, 0, 2)).unwrap();

@@ -163,7 +163,7 @@ impl Actor {
     }
 
     fn tell_hook(&mut self, event: &str, fields: Value) -> Option<String> {
-        respond(&self.paths, &self.session.occasion(event, fields).to_string(), &Caller::default())
+        respond(&self.paths, &self.session.hook_payload(event, fields).to_string(), &Caller::default())
     }
 
     pub fn ask(&mut self, tool: &str, input: fn(&str) -> Value) -> Result<()> {

@@ -8,7 +8,7 @@ use ostler::config::EngineConfig;
 use ostler::config::hosts::HostConfig;
 use ostler::engine::{Engine, Input, RunMode};
 use ostler::hosts::changes::Encoder;
-use ostler::hosts::follower::{Event, Events, Plan};
+use ostler::hosts::follower::{Event, Events, FollowerConfig};
 use ostler::hosts::lines::NoLine;
 use ostler::hosts::link::{Introduction, Link};
 use ostler::hosts::serve;
@@ -70,7 +70,7 @@ impl Connection {
     pub fn open(
         host: &HostConfig,
         config: &EngineConfig,
-        plan: &Plan,
+        plan: &FollowerConfig,
         runtime: &Runtime,
         now: Instant,
     ) -> Self {

@@ -10,7 +10,7 @@ use ostler::config::hosts::{HostConfig, Transport};
 use ostler::domain::machine::Machine;
 use ostler::domain::snapshot::Snapshot;
 use ostler::engine::{Engine, Input, RunMode};
-use ostler::hosts::follower::{Follower, Plan};
+use ostler::hosts::follower::{Follower, FollowerConfig};
 use ostler::hosts::hub;
 use ostler::protocol::Update;
 use ostler::runtime::{Client, Runtime};
@@ -46,8 +46,8 @@ struct Hub {
     updates: Receiver<Update>,
     to_own_engine: UnboundedReceiver<Input>,
     from_own_engine: Sender<Update>,
-    plans: mpsc::Receiver<Plan>,
-    plan: Option<Plan>,
+    plans: mpsc::Receiver<FollowerConfig>,
+    plan: Option<FollowerConfig>,
 }
 
 pub struct Host {
@@ -97,7 +97,7 @@ impl Host {
         }
         let ((engine, to_own_engine), (from_own_engine, own_updates)) = (client(&self.runtime), channel(16));
         let (started, plans) = mpsc::channel();
-        let start = Box::new(move |_: HostConfig, plan: Plan| {
+        let start = Box::new(move |_: HostConfig, plan: FollowerConfig| {
             started.send(plan).unwrap();
             Follower::without_thread().0
         });

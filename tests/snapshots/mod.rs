@@ -36,7 +36,7 @@ struct Fixture {
 impl Fixture {
     fn new() -> Self {
         clock::fix_on_this_thread(NOW.parse::<chrono::DateTime<Utc>>().unwrap());
-        let (demo, mut env) = (Demo::stage().unwrap(), TestEnv::new());
+        let (demo, mut env) = (Demo::create().unwrap(), TestEnv::new());
         let config = demo.config(&env.config());
         env.home.clone_from(&config.ui.user_home);
         env.set("HOME", config.ui.user_home.to_str().unwrap());

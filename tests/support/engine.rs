@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ostler::domain::snapshot::Snapshot;
-use ostler::engine::RunMode;
+use ostler::engine::{Effect, Engine, Input, RunMode};
 use ostler::protocol::Update;
 use ostler::runtime::driver::{Driver, Stopped, Wakeups};
 use ostler::runtime::{Client, Runtime};
@@ -52,4 +52,16 @@ impl RunningEngine {
     pub fn stop(self) -> Stopped {
         self.runtime.block_on(self.client.stop())
     }
+}
+
+/// Runs a step and its jobs, with no driver. Returns the last snapshot that they publish.
+pub fn step_on_this_thread(engine: &mut Engine, input: Input) -> Option<Arc<Snapshot>> {
+    let effects = engine.step(input, chrono::Utc::now());
+    let carry_out = |effect| match effect {
+        Effect::Update(Update::Snapshot(snapshot)) => Some(snapshot),
+        Effect::Continue => step_on_this_thread(engine, Input::Continue),
+        Effect::Run(job) => step_on_this_thread(engine, Input::Done(job.run())),
+        _ => None,
+    };
+    effects.into_iter().filter_map(carry_out).last()
 }

@@ -108,7 +108,7 @@ impl Dialog {
         let (call, request) = session.ask("Bash", json!({"command": command})).unwrap();
         let fields = json!({"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": call});
         assert_eq!(
-            hook_output(env, &session.occasion("PreToolUse", fields.clone()))["permissionDecision"],
+            hook_output(env, &session.hook_payload("PreToolUse", fields.clone()))["permissionDecision"],
             "ask"
         );
         Self { hook: Hook::waiting(env, &request), call, fields }
@@ -134,7 +134,7 @@ impl Dialog {
 }
 
 fn end_batch(env: &TestEnv, session: &mut FakeSession, fields: &Value) -> String {
-    let output = hook_output(env, &session.occasion("PostToolBatch", json!({"tool_calls": [fields]})));
+    let output = hook_output(env, &session.hook_payload("PostToolBatch", json!({"tool_calls": [fields]})));
     session.record_hook_context(&json!({"hookSpecificOutput": output}).to_string()).unwrap();
     output["additionalContext"].as_str().unwrap().to_owned()
 }

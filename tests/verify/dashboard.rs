@@ -104,7 +104,7 @@ fn each_turn_that_claims_to_be_done_is_verified_once_if_the_config_asks() {
 
 #[test]
 fn the_demo_confirms_one_test_and_exposes_another() {
-    let (env, mut demo) = (TestEnv::new(), Demo::stage().unwrap());
+    let (env, mut demo) = (TestEnv::new(), Demo::create().unwrap());
     demo.add_more_sessions().unwrap();
     let mut dashboard = TestDashboard::unread(&demo.config(&env.config()), 100, 40);
     for (name, wanted) in [

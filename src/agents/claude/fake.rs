@@ -197,11 +197,11 @@ impl FakeSession {
     }
 
     pub fn payload(&self, tool: &str, input: Value) -> Value {
-        self.occasion("PermissionRequest", json!({"tool_name": tool, "tool_input": input}))
+        self.hook_payload("PermissionRequest", json!({"tool_name": tool, "tool_input": input}))
     }
 
     /// Builds a hook payload for `event` by adding the common fields to `fields`.
-    pub fn occasion(&self, event: &str, mut fields: Value) -> Value {
+    pub fn hook_payload(&self, event: &str, mut fields: Value) -> Value {
         fields["hook_event_name"] = json!(event);
         fields["session_id"] = json!(self.id);
         fields["transcript_path"] = json!(self.transcript);

@@ -139,7 +139,7 @@ impl Launcher for Claude {
         super::blocks(record).filter_map(event).collect()
     }
 
-    fn remains(&self, home: &Path) -> Vec<(String, Time)> {
+    fn unfinished_sessions(&self, home: &Path) -> Vec<(String, Time)> {
         super::registry::entries(home)
             .filter(|(_, entry)| entry.host != Host::Headless && !entry.is_spare && entry.parked.is_none())
             .filter_map(|(path, entry)| Some((entry.session, files::modified(&path)?)))

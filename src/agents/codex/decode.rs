@@ -37,6 +37,8 @@ pub struct Rollout {
     copied_before: Option<Time>,
     in_plan_mode: bool,
     in_review: bool,
+    /// On Linux, the sandbox that can write makes `.codex` and other protected folders for each call, and removes them.
+    has_mount_points: bool,
     /// The current turn's context window, kept because the turn states it before it names its model.
     window: Option<u64>,
     /// Increases whenever a subagent ends. Subagents spawned between two increases are one review round.
@@ -99,6 +101,7 @@ impl Rollout {
     fn turn_context(&mut self, context: &Object<'_>, events: &mut Vec<Event>) {
         events.extend(context.string("cwd").map(|cwd| Event::MovedTo(cwd.into())));
         events.extend(context.string("model").map(Event::Model));
+        self.has_mount_points = context.object("sandbox_policy").str("type") == "workspace-write";
         events.extend(self.window.map(Event::Window));
         self.in_plan_mode |= context.object("collaboration_mode").str("mode") == "plan";
         let mode =
@@ -267,11 +270,13 @@ impl Rollout {
 
     fn patched(&mut self, call: &str, patch: &Object<'_>, events: &mut Vec<Event>) {
         self.take(call);
+        events.extend(self.has_mount_points.then_some(Event::SandboxExited));
         tools::file_changes(&patch.object("changes"), events);
     }
 
     fn ran(&mut self, call: &str, command: &Object<'_>, events: &mut Vec<Event>) {
         self.take(call);
+        events.extend(self.has_mount_points.then_some(Event::SandboxExited));
         if let Some(id) = command.string("process_id").filter(|id| !self.is_new_terminal(id)) {
             events.push(Event::SubagentEnded { id, outcome: SubagentOutcome::Silent });
         }

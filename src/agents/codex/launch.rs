@@ -140,7 +140,7 @@ impl Launcher for Codex {
         }
     }
 
-    fn remains(&self, home: &Path) -> Vec<(String, Time)> {
+    fn unfinished_sessions(&self, home: &Path) -> Vec<(String, Time)> {
         let left = |lock: &Path| {
             let id = lock.file_name()?.to_str()?.strip_suffix(".lock")?;
             let rollout = rollouts::find(&home.join("sessions"), id)?;

@@ -29,7 +29,8 @@ const SETTINGS: [&str; 11] = [
     "features.computer_use=false",
 ];
 /// Options that win over `--sandbox`, and that the user's command for Codex may include.
-const BYPASSES: [&str; 3] = ["--dangerously-bypass-approvals-and-sandbox", "--yolo", "--approve-for-me"];
+const BYPASSES: [&str; 4] =
+    ["--dangerously-bypass-approvals-and-sandbox", "--yolo", "--approve-for-me", "--full-auto"];
 
 impl Reviewer for Codex {
     fn read_only(&self, mut run: Supervised) -> Result<Supervised> {

@@ -9,7 +9,7 @@ use super::chats::{self, Chat, Step};
 use crate::agents::flags::{CommandLine, Flags, Group, Inherited, OptionRole, Origin, Values};
 use crate::agents::headless_output::{CallEvent, HeadlessReport};
 use crate::agents::json::Object;
-use crate::agents::processes::{self, REMAINS_AGE};
+use crate::agents::processes::{self, UNFINISHED_AGE};
 use crate::agents::start_options::StartOptions;
 use crate::agents::storable_arguments::may_be_secret;
 use crate::agents::{Contact, Launcher, OwnedProcess, Stopping};
@@ -152,8 +152,8 @@ impl Launcher for Gemini {
     }
 
     /// Gemini CLI records no exit, so only a session that was cut off in a call is known to have been lost.
-    fn remains(&self, home: &Path) -> Vec<(String, Time)> {
-        let since = Some(clock::now() - REMAINS_AGE);
+    fn unfinished_sessions(&self, home: &Path) -> Vec<(String, Time)> {
+        let since = Some(clock::now() - UNFINISHED_AGE);
         let all = chats::in_home(home).into_iter();
         let recent = all.filter(|path| files::modified(path) >= since).filter_map(|path| Chat::read(&path));
         recent

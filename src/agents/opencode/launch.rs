@@ -9,7 +9,7 @@ use super::{OpenCode, answering, plugin};
 use crate::agents::flags::{CommandLine, Flags, Group, Inherited, OptionRole, Origin, Values};
 use crate::agents::headless_output::{CallEvent, HeadlessReport};
 use crate::agents::json::{Json, Object};
-use crate::agents::processes::{self, REMAINS_AGE};
+use crate::agents::processes::{self, UNFINISHED_AGE};
 use crate::agents::start_options::StartOptions;
 use crate::agents::{Contact, Launcher, OwnedProcess, Stopping};
 use crate::domain::Time;
@@ -137,12 +137,12 @@ impl Launcher for OpenCode {
     }
 
     /// OpenCode records no exit, so only a session that was cut off in a turn is known to have been lost.
-    fn remains(&self, home: &Path) -> Vec<(String, Time)> {
+    fn unfinished_sessions(&self, home: &Path) -> Vec<(String, Time)> {
         let database = Database::in_home(home);
         let cut_off = |id: String| {
             database.last_reply(&id).filter(|reply| !reply.is_complete).map(|reply| (id, reply.began))
         };
-        database.changed_since(clock::now() - REMAINS_AGE, None).into_iter().filter_map(cut_off).collect()
+        database.changed_since(clock::now() - UNFINISHED_AGE, None).into_iter().filter_map(cut_off).collect()
     }
 
     fn parent_of(&self, transcript: &Path) -> Option<String> {

@@ -15,6 +15,8 @@ const RUNS: usize = 500;
 /// Only this many of the latest failed runs keep their tests' output, so that memory stays small.
 const RUNS_WITH_OUTPUT: usize = 10;
 const FILES: usize = 5_000;
+/// A folder has only the time of its last change, so only the latest exits can explain one.
+const SANDBOX_EXITS: usize = 8;
 /// Records can be out of order by less than this without a change of the clock.
 const CLOCK_JITTER: TimeDelta = TimeDelta::minutes(1);
 
@@ -165,6 +167,13 @@ pub enum ExitMeaning {
     Other,
 }
 
+/// The end of a command whose sandbox kept mount points in `folder`. Their removal changes the folder's time.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SandboxExit {
+    pub folder: PathBuf,
+    pub at: Time,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Activity {
     pub began: Option<Time>,
@@ -174,6 +183,7 @@ pub struct Activity {
     pub edits: BTreeMap<PathBuf, Mark>,
     /// The paths that were passed to `rm` or `mv`.
     pub removals: BTreeMap<PathBuf, Mark>,
+    pub sandbox_exits: Vec<SandboxExit>,
     pub opened_pull_request: Option<Time>,
     pub runs: VecDeque<TestRun>,
     /// The runs that a rewind left and that may have failed. They can only keep the tests from being green.
@@ -185,7 +195,7 @@ pub struct Activity {
 
 impl Activity {
     pub fn edit(&mut self, path: PathBuf, mark: Mark) {
-        if self.edits.len() >= FILES {
+        if self.edits.len() >= FILES && !self.edits.contains_key(&path) {
             self.edits.pop_last();
         }
         let last = self.edits.entry(path).or_insert(mark);
@@ -196,6 +206,12 @@ impl Activity {
         if self.removals.len() < FILES {
             self.removals.insert(path, mark);
         }
+    }
+
+    pub fn exit_sandbox(&mut self, exit: SandboxExit) {
+        let exits = &mut self.sandbox_exits;
+        exits.insert(exits.partition_point(|earlier| earlier.at <= exit.at), exit);
+        exits.drain(..exits.len().saturating_sub(SANDBOX_EXITS));
     }
 
     pub fn run(&mut self, run: TestRun) {
@@ -267,6 +283,7 @@ impl Activity {
         self.clock = self.clock.max(other.clock);
         other.edits.into_iter().for_each(|(path, mark)| self.edit(path, mark));
         other.removals.into_iter().for_each(|(path, mark)| self.remove(path, mark));
+        other.sandbox_exits.into_iter().for_each(|exit| self.exit_sandbox(exit));
         other.runs.into_iter().for_each(|run| self.run(run));
         self.rewound_runs.extend(other.rewound_runs);
         other

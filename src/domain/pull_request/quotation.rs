@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Check, CheckStatus, Log, PullRequest, Thread};
-pub use crate::domain::prose::cut;
+use crate::domain::prose::cut;
 use crate::text::escape::{inert, printable, visible};
 use crate::text::units::count;
 

@@ -140,6 +140,8 @@ pub enum Event {
         has_failed: bool,
     },
     Removed(PathBuf),
+    /// A command has ended whose sandbox kept mount points in the session's folder.
+    SandboxExited,
     PullRequestOpened {
         url: Option<String>,
     },

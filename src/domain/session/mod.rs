@@ -88,6 +88,11 @@ pub struct Process {
 }
 
 impl Session {
+    /// The project and the name, for a text that must say which session it means.
+    pub fn title(&self) -> String {
+        format!("{} · {}", self.place.project(), self.name)
+    }
+
     /// Builds a session from its history entry, before its transcript has been read.
     pub fn unread(past: &PastSession) -> Self {
         Self {

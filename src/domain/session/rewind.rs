@@ -71,7 +71,7 @@ impl Transcript {
     }
 
     pub(crate) fn has_just_rewound(&self) -> bool {
-        self.timeline.moments().next_back().is_some_and(|last| last.kind == EntryKind::Rewind)
+        self.timeline.entries().next_back().is_some_and(|last| last.kind == EntryKind::Rewind)
     }
 
     /// Goes back to the earliest of the last `count` points.
@@ -81,7 +81,7 @@ impl Transcript {
             return;
         };
         // A rewind may keep a later compaction, so the count from before that is not known to hold.
-        let compaction = self.timeline.moments().rfind(|moment| moment.kind == EntryKind::Compaction);
+        let compaction = self.timeline.entries().rfind(|moment| moment.kind == EntryKind::Compaction);
         self.usage.used = used.filter(|_| compaction.is_none_or(|last| last.offset < point.offset));
         let left = std::mem::replace(&mut self.works, Arc::unwrap_or_clone(works)).current;
         if left.opened_pull_request {

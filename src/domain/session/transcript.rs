@@ -14,7 +14,7 @@ use super::quota::QuotaWindow;
 use super::rewind::RewindPoints;
 use super::state::State;
 use crate::domain::Time;
-use crate::domain::evidence::activity::{Activity, TestRun};
+use crate::domain::evidence::activity::{Activity, SandboxExit, TestRun};
 use crate::domain::evidence::publication::Publication;
 use crate::domain::file_kinds::{self, FileKind};
 use crate::domain::handoff::{self, Handoff};
@@ -315,6 +315,11 @@ impl Transcript {
                 let mark = self.activity.follow_clock(mark);
                 self.activity.remove(file_kinds::resolve(&path, self.cwd.as_deref()), mark)
             }
+            Event::SandboxExited => {
+                if let Some((folder, at)) = self.cwd.clone().zip(mark.at) {
+                    self.activity.exit_sandbox(SandboxExit { folder, at })
+                }
+            }
             Event::Pushed(command) => self.activity.push(command),
             Event::PublishAttempted { what, has_failed } => self.activity.attempt(what, mark, has_failed),
             Event::PullRequestOpened { url } => {
@@ -346,7 +351,7 @@ impl Transcript {
     /// The plan that the session ended on, if its dialog was closed with no approval and nothing followed.
     pub fn plan_left_open(&self) -> Option<&Plan> {
         let plan = self.works.current.plans.last()?;
-        let last = self.timeline.moments().rfind(|entry| entry.kind != EntryKind::Interrupt)?;
+        let last = self.timeline.entries().rfind(|entry| entry.kind != EntryKind::Interrupt)?;
         let is_open = matches!(plan.status, PlanStatus::Pending | PlanStatus::Rejected);
         (is_open && matches!(plan.source, PlanSource::Record(_)) && last.kind == EntryKind::Approval)
             .then_some(plan)

@@ -14,6 +14,7 @@ use super::sessions::detail::{self, Selection};
 use super::sessions::reader::Reader;
 use super::{Context, Effect, Task};
 use crate::domain::Time;
+use crate::domain::evidence::activity::{Activity, SandboxExit};
 use crate::domain::evidence::gate::{Gate, Project};
 use crate::domain::evidence::{Depth, Evidence};
 use crate::domain::file_kinds::name_of;
@@ -30,8 +31,8 @@ use crate::evidence::{self, SessionFacts};
 use crate::protocol::EvidenceQuery;
 use crate::system::files;
 use crate::system::git::Checkout;
+use crate::system::mutex::lock;
 use crate::text::units::count;
-use source_checks::lock;
 use test_status::placed_runs;
 
 /// The minimum time between two reads of a session that keeps changing.
@@ -60,6 +61,20 @@ struct Reading {
     breaches: Vec<String>,
     /// Kept only while the session is on screen or has gates.
     diff: KeptDiff,
+}
+
+impl Context {
+    /// A session's activity, with what the sandboxes of all live sessions have done, as they may share its folder.
+    pub(super) fn activity_of(&self, reader: &Reader) -> Activity {
+        let mut activity = reader.fold().activity();
+        activity.sandbox_exits.extend(self.sandbox_exits().cloned());
+        activity
+    }
+
+    fn sandbox_exits(&self) -> impl Iterator<Item = &SandboxExit> {
+        let readers = self.sessions.values().filter_map(|tracked| tracked.reader());
+        readers.flat_map(|reader| reader.fold().each_activity()).flat_map(|activity| &activity.sandbox_exits)
+    }
 }
 
 impl EvidenceReader {
@@ -203,7 +218,7 @@ pub fn evidence_inputs(
 ) -> Option<EvidenceInputs> {
     let reader = past.or_else(|| cx.reader(&session.key));
     let (progress, activity) =
-        (session.progress.clone()?, reader.map(|reader| reader.fold().activity()).unwrap_or_default());
+        (session.progress.clone()?, reader.map(|reader| cx.activity_of(reader)).unwrap_or_default());
     let name = session.key.stored();
     let plan = approved_plan(cx, session, reader);
     let stands = |gate| !cx.store.read(|store| store.is_lifted(&name, gate));

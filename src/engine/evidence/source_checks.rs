@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use chrono::TimeDelta;
 
@@ -14,6 +14,7 @@ use crate::domain::evidence::test_status::SourceChange;
 use crate::domain::identity::SessionKey;
 use crate::domain::timeline::Mark;
 use crate::evidence::changes_since_run::SourceTree;
+use crate::system::mutex::lock;
 use crate::system::parallel;
 use crate::system::watch::{self, Watcher};
 
@@ -89,10 +90,6 @@ pub struct SourceChecks {
     is_running: bool,
 }
 
-pub(super) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// Answers the queries, reading each tree once. Also returns the trees that could be read.
 pub fn run(queries: &[Query]) -> (Vec<Checked>, BTreeMap<PathBuf, SourceTree>) {
     let roots: BTreeSet<&PathBuf> = queries.iter().map(|query| &query.root).collect();
@@ -158,9 +155,9 @@ impl SourceChecks {
 
     pub fn start(&mut self, queries: Vec<Query>, now: Time) -> SourceCheck {
         self.is_running = true;
-        for query in &queries {
+        for root in BTreeSet::from_iter(queries.iter().map(|query| &query.root)) {
             let mut trees = lock(&self.trees);
-            let tree = trees.entry(query.root.clone()).or_default();
+            let tree = trees.entry(root.clone()).or_default();
             (tree.read_at, tree.has_event, tree.attempts) = (now, false, tree.attempts.saturating_add(1));
         }
         SourceCheck { queries, checks: self.clone() }

@@ -22,7 +22,7 @@ use crate::domain::snapshot::Snapshot;
 use crate::domain::timeline::{EntryKind, Mark};
 use crate::engine::sessions::reader::Reader;
 use crate::engine::{Context, Effect, RunMode, Task};
-use crate::evidence::changes_since_run::SourceTree;
+use crate::evidence::changes_since_run::{SourceTree, is_by_sandbox};
 use crate::evidence::run_location::{PlacedRuns, SessionLocation, place_runs};
 
 #[derive(Default)]
@@ -122,7 +122,7 @@ fn false_publication(session: &Session, reader: &Reader) -> Option<&'static str>
     let message = fold.transcript.last_message.as_ref();
     let message = message.filter(|_| matches!(session.status.state, State::Idle { .. }))?;
     let is_of_this_turn = |mark: Mark| {
-        let prompt = fold.transcript.timeline.moments().rfind(|moment| moment.kind == EntryKind::Prompt);
+        let prompt = fold.transcript.timeline.entries().rfind(|moment| moment.kind == EntryKind::Prompt);
         // A subagent's offsets are in another file, so they only decide between equal times.
         prompt.is_none_or(|prompt| Mark { at: prompt.at, offset: prompt.offset } < mark)
     };
@@ -170,6 +170,16 @@ impl SessionTests {
         self.judge();
     }
 
+    /// A folder may be read between a sandboxed command's end and its record. It must then be read again.
+    fn retract_sandbox_changes(&mut self, cx: &Context) {
+        let is_explained =
+            |change: &SourceChange| is_by_sandbox(change, &self.placed.root, cx.sandbox_exits());
+        if self.changes.iter().flatten().any(is_explained) {
+            (self.changes, self.version) = (None, self.version + 1);
+            self.judge();
+        }
+    }
+
     fn pass(&self) -> Option<(std::path::PathBuf, Mark)> {
         last_pass(&self.placed.runs).map(|run| (self.placed.root.clone(), TestRun::ended(run)))
     }
@@ -199,6 +209,7 @@ impl TestTracker {
             let (may_claim, was_judged) = (tests.read_message(session, reader), tests.version > 0);
             if was_judged || cx.wanted_tests.includes(&session.key, may_claim) {
                 tests.update(session, reader, &cx.config);
+                tests.retract_sandbox_changes(cx);
                 session.tests = tests.status.clone();
             }
             // The row keeps showing the contradiction after the card is dismissed.
@@ -249,7 +260,7 @@ impl TestTracker {
             version: tests.version,
             root: tests.placed.root.clone(),
             pass: last_pass(&tests.placed.runs)?.clone(),
-            activity: cx.reader(key)?.fold().activity(),
+            activity: cx.activity_of(cx.reader(key)?),
             is_exact: false,
         })
     }

@@ -347,7 +347,7 @@ impl Context {
 
 fn prompts_of(cx: &Context, session: &SessionKey) -> Vec<String> {
     let timeline = cx.sessions.get(session).map(|tracked| &tracked.sources().transcript().timeline);
-    let entries = timeline.into_iter().flat_map(Timeline::moments);
+    let entries = timeline.into_iter().flat_map(Timeline::entries);
     entries.filter(|entry| entry.kind == EntryKind::Prompt).map(|entry| entry.text.clone()).collect()
 }
 

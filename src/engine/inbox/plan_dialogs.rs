@@ -82,7 +82,7 @@ fn has_prompt_from_terminal(cx: &Context, key: &SessionKey, plan: &str) -> bool 
     else {
         return false;
     };
-    let moments = tracked.sources().transcript().timeline.moments();
+    let moments = tracked.sources().transcript().timeline.entries();
     let prompts: Vec<_> = moments
         .filter(|moment| moment.kind == timeline::EntryKind::Prompt && moment.at >= Some(answer.at))
         .collect();

@@ -85,7 +85,7 @@ pub fn suspects(cx: &Context) -> Suspects {
         let before_reboot =
             before_reboot.filter_map(|(name, _, at)| Some((name.strip_prefix(&prefix)?.to_owned(), *at)));
         let mut ids = HashMap::<String, Time>::new();
-        for (id, at) in vendor(home.agent).remains(&home.path).into_iter().chain(before_reboot) {
+        for (id, at) in vendor(home.agent).unfinished_sessions(&home.path).into_iter().chain(before_reboot) {
             ids.entry(id).and_modify(|known| *known = at.max(*known)).or_insert(at);
         }
         ids.retain(|id, at| {

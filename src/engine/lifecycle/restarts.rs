@@ -100,7 +100,7 @@ pub fn proposal(
     }
     RestartProposal {
         session: session.key.clone(),
-        title: format!("{} · {}", session.place.project(), session.name),
+        title: session.title(),
         command: format!("{} {}", agent.name(), flags.describe(agent)),
         notes,
         launch: Launch {

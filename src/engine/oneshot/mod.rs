@@ -253,7 +253,7 @@ fn assemble(session: Session, reader: Option<&Reader>, store: &mut StoreHandle) 
         .unwrap_or_default();
     SessionReport {
         session,
-        timeline: timeline.moments().cloned().collect(),
+        timeline: timeline.entries().cloned().collect(),
         timeline_dropped: timeline.dropped(),
         problems: reader.iter().flat_map(|reader| reader.problems()).chain(store.problem()).collect(),
     }

@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use chrono::TimeDelta;
 
 use super::Steering;
-use super::queues::{recipient, title};
+use super::queues::recipient;
 use super::reports::{Entry, Form, Progress, Report};
 use crate::domain::identity::{DraftKey, SessionKey};
 use crate::domain::inbox::decision::{Kind, Route, Unanswerable};
@@ -96,7 +96,7 @@ impl Steering {
                     Progress::Ended(Err(error.into()))
                 }
             };
-            let title = snapshot.session(key).map_or_else(|| key.id.clone(), title);
+            let title = snapshot.session(key).map_or_else(|| key.id.clone(), Session::title);
             entries.push(Entry { session: key.clone(), title, progress });
         }
         self.reports.push(Report { request: cx.request, form, entries, began: cx.now });
@@ -152,7 +152,7 @@ impl Steering {
                 let ids: Vec<MessageId> = session.queue.messages.iter().map(|message| message.id).collect();
                 cx.store.write(|store| store.readdress(&ids, &recipient(session)))?;
                 let entry =
-                    Entry { session: key.clone(), title: title(session), progress: Progress::Pending(id) };
+                    Entry { session: key.clone(), title: session.title(), progress: Progress::Pending(id) };
                 let (request, began) = (cx.request, cx.now);
                 self.reports.push(Report { request, form: Form::One(""), entries: vec![entry], began });
                 Ok(Vec::new())

@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use chrono::TimeDelta;
 
 use super::commands::{ensure_no_dialog, ensure_takes_more};
-use super::queues::{recipient, title};
+use super::queues::recipient;
 use super::reports::{Entry, Form, Progress, Report};
 use super::{Steering, Task, stored};
 use crate::agents::{Contact, Interruption, MaybeDelivered, vendor};
@@ -50,7 +50,7 @@ impl Steering {
     ) -> Result<Vec<Effect>> {
         let snapshot = cx.snapshot();
         let session = snapshot.session(key).context("the session has ended")?;
-        let (to, title) = (cx.contact(key)?, title(session));
+        let (to, title) = (cx.contact(key)?, session.title());
         if let Err(error) = self.ensure_interruptible(cx, session, &to) {
             return Err(refusal(cx, key, &title, &error.into(), message.as_ref().map(Message::text)).into());
         }

@@ -15,10 +15,6 @@ use crate::engine::evidence::test_status::TestTracker;
 use crate::store::queue::Recipient;
 use crate::text::units::count;
 
-pub fn title(session: &Session) -> String {
-    format!("{} · {}", session.place.project(), session.name)
-}
-
 pub fn recipient(session: &Session) -> Recipient {
     let process = session.process.as_ref().map(|process| {
         let started = process.started.map_or(0, |started| started.timestamp_millis());
@@ -27,7 +23,7 @@ pub fn recipient(session: &Session) -> Recipient {
     Recipient {
         session: session.key.stored(),
         home: session.key.home.path.to_string_lossy().into_owned(),
-        title: title(session),
+        title: session.title(),
         process: process.unwrap_or_default(),
     }
 }

@@ -133,7 +133,7 @@ impl Verifications {
             version: 0,
             root: verification.root.clone(),
             pass: verification.run.clone(),
-            activity: cx.reader(key).map(|reader| reader.fold().activity()).unwrap_or_default(),
+            activity: cx.reader(key).map(|reader| cx.activity_of(reader)).unwrap_or_default(),
             is_exact: true,
         }
     }

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -25,6 +25,7 @@ use crate::config::EngineConfig;
 use crate::engine::oneshot;
 use crate::protocol::Update;
 use crate::system::clock;
+use crate::system::mutex::lock;
 
 const QUEUED_MESSAGES: usize = 16;
 
@@ -52,7 +53,7 @@ struct Output(Arc<Mutex<File>>);
 
 impl Output {
     fn write(&self, line: &[u8]) -> io::Result<()> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).write_all(line)
+        lock(&self.0).write_all(line)
     }
 
     fn note(&self, note: Note) -> io::Result<()> {

@@ -34,5 +34,5 @@ pub fn rows(app: &App, cells: usize) -> Vec<Row> {
             .flatten(),
     ];
     let is_free = app.layers.top() == UiLayer::Sessions;
-    standing.into_iter().flatten().filter(|_| is_free).chain(rows.take(3)).collect()
+    standing.into_iter().flatten().filter(|_| is_free).chain(rows).collect()
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
-use crate::domain::history::{Findings, PastSession, Recap};
+use crate::domain::history::{PastSession, Recap, SearchResults};
 use crate::domain::session::Session;
 use crate::domain::{Time, conversation};
 use crate::protocol::Command;
@@ -33,7 +33,7 @@ impl LayerState for History {
 /// The search results, which outlive the screen: the Usage page and the repository picker also use them.
 #[derive(Default)]
 pub struct Search {
-    pub findings: Option<Arc<Findings>>,
+    pub findings: Option<Arc<SearchResults>>,
     sent_query: Option<String>,
 }
 
@@ -71,7 +71,7 @@ impl App {
     }
 
     /// Shows search results. The cursor stays on its session, except that a new search starts at the top.
-    pub fn take_findings(&mut self, findings: Arc<Findings>) {
+    pub fn take_findings(&mut self, findings: Arc<SearchResults>) {
         let is_same_search = self.search.findings.as_ref().is_some_and(|last| last.query == findings.query);
         let was = self.past().filter(|_| is_same_search).map(|past| &past.key);
         let row = findings.hits.iter().position(|past| Some(&past.key) == was).unwrap_or(0);

@@ -300,8 +300,7 @@ impl App {
         let command =
             early.first().map(|session| session.key.home.agent).unwrap_or_default().reload_command();
         let choice = (format!("Send {command} to {}", count(early.len(), "session")), reload.collect());
-        let names =
-            early.iter().map(|session| format!("{} · {}", session.place.project(), session.name)).collect();
+        let names = early.iter().map(|session| session.title()).collect();
         self.offer("These sessions started before setup, so they are watch-only", names, vec![choice]);
     }
 }

@@ -111,8 +111,7 @@ impl App {
         sessions.retain(|session| *session.key.machine() == screen.stack_key.home.machine);
         sessions.sort_by_key(|session| session.place.cwd.as_ref() != Some(&screen.stack_key.folder));
         let choices = sessions.into_iter().map(|session| {
-            let label =
-                format!("{} · {} ({})", session.place.project(), session.name, session.status.state.name());
+            let label = format!("{} ({})", session.title(), session.status.state.name());
             let send = Command::Send { session: session.key.clone(), message: message.clone() };
             Choice::new(label, |app| app.issue(send))
         });

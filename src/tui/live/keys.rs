@@ -40,7 +40,7 @@ impl App {
         } else {
             self.live.passing = Some(Passing {
                 session: session.key.clone(),
-                title: format!("{} · {}", session.place.project(), session.name),
+                title: session.title(),
                 scroll: Scroll::following(),
                 is_drawn: false,
                 is_starting: true,

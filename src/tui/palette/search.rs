@@ -31,12 +31,22 @@ pub fn search(entries: &[Entry], query: &str) -> Vec<Match> {
         let (whole, title) = (&whole[..], &whole[..whole.len().min(entry.title.graphemes(true).count() + 1)]);
         let attempts = [(&words, title), (&words, whole), (&letters, title), (&letters, whole)];
         let (closeness, score, letters) =
-            attempts.into_iter().zip(1..).find_map(|((pattern, text), closeness)| {
+            attempts.into_iter().zip(2..).find_map(|((pattern, text), closeness)| {
                 let mut letters = Vec::new();
                 let score = pattern.indices(Utf32Str::Unicode(text), &mut matcher, &mut letters)?;
                 Some((closeness, score, letters))
             })?;
-        let closeness = if entry.title.eq_ignore_ascii_case(query.trim()) { 0 } else { closeness };
+        let is_query = |name: &str| name.eq_ignore_ascii_case(query.trim());
+        let closeness = match entry.item {
+            _ if is_query(&entry.title) => 0,
+            // The name of a project such as `app` must find its session, and not approve a request.
+            Item::Session(_)
+                if text.split([' ', '@']).any(|word| !word.is_empty() && word != kind && is_query(word)) =>
+            {
+                1
+            }
+            _ => closeness,
+        };
         let is_inside_word =
             |at: &u32| (*at as usize).checked_sub(1).is_some_and(|at| whole[at].is_alphanumeric());
         let starts_inside_word = letters.first().is_some_and(is_inside_word);

@@ -206,7 +206,7 @@ pub fn render(detail: &Detail, session: &Session, cells: usize) -> Text {
     let steps = progress.and_then(|progress| progress.steps);
     let steps = steps.map(|(done, all)| format!(" · {done} of {all} steps done")).unwrap_or_default();
     let lock =
-        held.and_then(|plan| plan.locked.as_ref()).map(|hash| format!(" · locked as {}{steps}", &hash[..12]));
+        held.and_then(|plan| plan.locked.as_ref()).map(|hash| format!(" · locked as {hash:.12}{steps}"));
     let heading = match held.map(|plan| plan.status).or(*status) {
         // The checkpoint track already shows that the plan is pending.
         Some(PlanStatus::Pending) => None,

@@ -117,7 +117,8 @@ impl App {
         let session = self.selected()?;
         let author = session.key.home.agent;
         let mut agents: Vec<Agent> = Agent::ALL.into_iter().filter(|agent| agent.can_review()).collect();
-        agents.retain(|agent| *agent == author || self.homes.iter().any(|home| home.agent == *agent));
+        let homes = self.homes_on(session.key.machine());
+        agents.retain(|agent| *agent == author || homes.iter().any(|home| home.agent == *agent));
         agents.sort_by_key(|agent| *agent != author);
         let offer = |agent: Agent, until_clean: Option<u8>| {
             let how =

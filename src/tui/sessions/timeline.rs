@@ -9,12 +9,12 @@ use crate::tui::widgets::{Row, Text};
 
 pub fn render(timeline: &Timeline, now: DateTime<FixedOffset>, cells: usize) -> Text {
     let mut text = match timeline.dropped() {
-        0 if timeline.moments().next().is_none() => return Text::note("Nothing has happened yet.", cells),
+        0 if timeline.entries().next().is_none() => return Text::note("Nothing has happened yet.", cells),
         0 => Text::default(),
         dropped => Text::note(&format!("{} not shown", count(dropped, "earlier event")), cells),
     };
     let mut day = now.date_naive();
-    for moment in timeline.moments() {
+    for moment in timeline.entries() {
         text.anchor(moment.offset);
         let at = moment.at.map(|at| at.with_timezone(now.offset()));
         if let Some(at) = at.filter(|at| at.date_naive() != day) {

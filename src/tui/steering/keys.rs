@@ -14,10 +14,6 @@ use crate::tui::app::{App, Focus};
 use crate::tui::dialog::state::Choice;
 use crate::tui::layer::UiLayer;
 
-pub(super) fn title(session: &Session) -> String {
-    format!("{} · {}", session.place.project(), session.name)
-}
-
 /// Whether a usage limit with a known reset, past or to come, has stopped the session, and nothing is set to follow.
 fn can_go_on(session: &Session) -> bool {
     session.usage_limit.is_some_and(|limit| limit.resets_at.is_some()) && !session.queue.waits_for_reset()

@@ -1,6 +1,5 @@
 //! Marked sessions, and what can be done to several sessions at once. Approving is not among that.
 
-use super::keys::title;
 use crate::domain::identity::{DraftKey, SessionKey};
 use crate::domain::inbox::answer::Message;
 use crate::domain::session::Session;
@@ -63,7 +62,7 @@ impl App {
             is_sure: session.is_under_way(),
         };
         let commands: Vec<Command> = sessions.iter().map(stop).collect();
-        let line = |session: &&Session| format!("{} is {}", title(session), session.status.state.name());
+        let line = |session: &&Session| format!("{} is {}", session.title(), session.status.state.name());
         let mut lines: Vec<String> = sessions.iter().take(NAMED).map(line).collect();
         if let Some(rest) = sessions.get(NAMED..).filter(|rest| !rest.is_empty()) {
             let busy = rest.iter().filter(|session| session.is_under_way()).count();

@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 
-use super::keys::title;
 use super::view::{preview, status};
 use crate::domain::identity::{DraftKey, SessionKey};
 use crate::domain::inbox::answer::Message;
@@ -20,7 +19,7 @@ impl App {
         let mut choices = Vec::new();
         let mut heading = "Messages for sessions that have ended".to_owned();
         if let Some(session) = session {
-            let (key, name) = (session.key.clone(), title(session));
+            let (key, name) = (session.key.clone(), session.title());
             let edits = self.edits_of_sent_messages(session);
             if session.queue.messages.is_empty() && edits.is_empty() && snapshot.stranded.is_empty() {
                 return self.write_to_queue(key, &name);
@@ -45,7 +44,7 @@ impl App {
         let ids = self.list.snapshot.drafts.keys().filter_map(|name| name.rsplit_once('#')?.1.parse().ok());
         let gone = ids.sorted().dedup().filter(|id| session.queue.messages.iter().all(|own| own.id != *id));
         let offer = |id| {
-            let (key, name) = (session.key.clone(), title(session));
+            let (key, name) = (session.key.clone(), session.title());
             let (edit, reply) = (DraftKey::Edit(key.clone(), id), DraftKey::Reply(key.clone()));
             let text = self.stored_draft(&edit)?;
             Some(Choice::new(format!("Your unsaved edit: {}", preview(&text)), move |app| {

@@ -46,7 +46,7 @@ impl App {
             Action::Reject if self.inbox.key_repeat.is_repeating() => {}
             Action::Reject => self.issue(Command::Verify(key, VerifyCommand::SendFault)),
             _ if is_running => {
-                let title = format!("{} · {} is being verified", session.place.project(), session.name);
+                let title = format!("{} is being verified", session.title());
                 let cancel = vec![Command::Verify(key, VerifyCommand::Cancel)];
                 self.offer(title, Vec::new(), vec![("Cancel the verification".to_owned(), cancel)]);
             }

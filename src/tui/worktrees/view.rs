@@ -48,7 +48,7 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
     let mut panel = Panel::titled("Worktrees", app.layers.top() == UiLayer::Page);
     let (state, all, (table, detail)) = (&app.worktrees, app.worktrees.all(), areas(app, area));
     if let Some((worktree, area)) = state.selected().zip(detail) {
-        let title = Panel::titled(visible(&tilde(&worktree.path, &app.ui.user_home)), false);
+        let title = Panel::titled(visible(&app.path_on(&worktree.machine, &worktree.path)), false);
         let inner = inset(canvas.panel(area, title));
         canvas.rows(inner, &detail_rows(worktree, inner.width.into()));
     }

@@ -121,7 +121,7 @@ fn receive(line: &str) -> Option<Update> {
 
 #[test]
 fn updates_on_each_screen() {
-    let (demo, env) = (Demo::stage().unwrap(), TestEnv::new());
+    let (demo, env) = (Demo::create().unwrap(), TestEnv::new());
     let config = demo.config(&env.config());
     let scenes = SCENES.map(|keys| record(&config, keys));
     let mut samples = Vec::new();
@@ -249,7 +249,7 @@ fn output_of_a_command_on_a_host() {
 
 #[test]
 fn greetings_and_listings() {
-    let (mut demo, env) = (Demo::stage().unwrap(), TestEnv::new());
+    let (mut demo, env) = (Demo::create().unwrap(), TestEnv::new());
     demo.add_more_sessions().unwrap();
     let config = demo.config(&env.config()).engine;
     let host = ScriptedHost::new(env);

@@ -29,7 +29,7 @@ fn read(config: &EngineConfig, agent: Agent, path: &Path) {
 
 #[test]
 fn transcripts() {
-    let (demo, env) = (Demo::stage().unwrap(), TestEnv::new());
+    let (demo, env) = (Demo::create().unwrap(), TestEnv::new());
     let sessions = oneshot::survey(demo.config(&env.config()).engine).sessions.clone();
     let samples = sessions.iter().filter_map(|session| {
         let text = fs::read_to_string(session.transcript.as_ref()?).ok()?;

@@ -10,13 +10,13 @@ use std::ops::Range;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use crate::text::edit_buffer::{Motion, Typing};
+use crate::text::edit_buffer::{EditBuffer, Motion};
 use search::Search;
 use wrapping::Window;
 
 #[derive(Clone, Debug)]
 pub struct Field {
-    typing: Typing,
+    typing: EditBuffer,
     window: Window,
     /// The column that the cursor tries to keep while it moves up or down.
     goal: Option<usize>,
@@ -29,7 +29,7 @@ impl Field {
     /// Creates a field with the cursor at the end of `text`.
     pub fn new(text: &str) -> Self {
         Self {
-            typing: Typing::new(text),
+            typing: EditBuffer::new(text),
             window: Window::default(),
             goal: None,
             cut: String::new(),
@@ -71,7 +71,7 @@ impl Field {
     /// Replaces the text and clears the undo history. The cut text and the search pattern are kept.
     pub fn reload(&mut self, text: &str) {
         let cursor = self.cursor();
-        self.typing = Typing::new(text);
+        self.typing = EditBuffer::new(text);
         self.find_matches();
         self.go_to(cursor);
     }
@@ -109,20 +109,20 @@ impl Field {
             (Char('y'), true, _) => return self.typing.redo(),
             (Char('v'), true, _) => return self.typing.insert(&self.cut),
             (Backspace, false, false) | (Char('h'), true, _) => return self.erase(&[Motion::Back]),
-            (Delete, false, false) | (Char('d'), true, _) => return self.erase(&[Motion::On]),
+            (Delete, false, false) | (Char('d'), true, _) => return self.erase(&[Motion::Forward]),
             (Backspace, ..) | (Char('w'), true, _) => return self.cut(&[Motion::WordBack]),
-            (Delete | Char('d'), ..) => return self.cut(&[Motion::WordOn]),
+            (Delete | Char('d'), ..) => return self.cut(&[Motion::WordForward]),
             (Char('u'), true, _) => return self.cut(&[Motion::LineStart, Motion::Back]),
-            (Char('k'), true, _) => return self.cut(&[Motion::LineEnd, Motion::On]),
+            (Char('k'), true, _) => return self.cut(&[Motion::LineEnd, Motion::Forward]),
             (Char('x'), true, _) => return self.cut(&[]),
             (Up, ..) | (Char('p'), true, _) => return self.move_vertically(-1, goal, shift),
             (Down, ..) | (Char('n'), true, _) => return self.move_vertically(1, goal, shift),
             (PageUp, ..) => return self.move_vertically(-page, goal, shift),
             (PageDown, ..) => return self.move_vertically(page, goal, shift),
             (Left, false, false) | (Char('b'), true, _) => Motion::Back,
-            (Right, false, false) | (Char('f'), true, _) => Motion::On,
+            (Right, false, false) | (Char('f'), true, _) => Motion::Forward,
             (Left | Char('b'), ..) => Motion::WordBack,
-            (Right | Char('f'), ..) => Motion::WordOn,
+            (Right | Char('f'), ..) => Motion::WordForward,
             (Home, false, _) | (Char('a'), true, _) => Motion::LineStart,
             (End, false, _) | (Char('e'), true, _) => Motion::LineEnd,
             (Home | Char('<'), ..) => Motion::Top,

@@ -26,7 +26,7 @@ impl Field {
     }
 
     pub fn find_next(&mut self) -> bool {
-        self.find_from(self.typing.reach(Motion::On))
+        self.find_from(self.typing.reach(Motion::Forward))
     }
 
     fn find_from(&mut self, start: usize) -> bool {
