@@ -22,7 +22,6 @@ use toml::Spanned;
 
 use crate::domain::evidence::gate::Project;
 use crate::domain::identity::{Agent, Home};
-use crate::system::files::Stamp;
 use alerts::Alerts;
 pub use environment::{Environment, TerminalInfo};
 use keys::{Action, Binding, Keymap};
@@ -73,8 +72,6 @@ pub struct EngineConfig {
     pub worktree_setups: Vec<worktree_setup::WorktreeSetup>,
     /// The file may not exist.
     pub config_file: PathBuf,
-    /// The file's stamp from just before it was loaded. `None` if there was no file.
-    pub loaded_stamp: Option<Stamp>,
     /// The value of `XDG_CONFIG_HOME`, which is searched for themes.
     pub config_home: Option<PathBuf>,
     pub alerts: Alerts,
@@ -218,19 +215,14 @@ impl EngineConfig {
         self.state.join("ostler.log")
     }
 
-    /// Reads each project's settings again, apart from its gates, if the file has changed.
+    /// Reads each project's settings again, apart from its gates.
     ///
     /// Fails if the file would stop ostler from starting. The last good settings then stay.
     pub fn reload_project_settings(&mut self) -> Result<()> {
-        let stamp = Stamp::of(&self.config_file);
-        if stamp == self.loaded_stamp {
-            return Ok(());
-        }
         let environment =
             Environment { config_home: self.config_home.clone(), ..Environment::at(&self.user_home) };
-        let new = Config::resolve(&environment, stamp, TomlSource::read_or_empty(&self.config_file)?)?.engine;
+        let new = Config::resolve(&environment, TomlSource::read_or_empty(&self.config_file)?)?.engine;
         (self.test_settings, self.worktree_setups) = (new.test_settings, new.worktree_setups);
-        self.loaded_stamp = stamp;
         Ok(())
     }
 }
@@ -238,13 +230,14 @@ impl EngineConfig {
 impl Config {
     /// If `file` is `None`, the default config file is read if it exists.
     pub fn load(environment: &Environment, file: Option<&Path>) -> Result<Self> {
-        let default = environment.config_folder().join("config.toml");
-        let stamp = Stamp::of(file.unwrap_or(&default));
-        let source = file.map_or_else(|| TomlSource::read_or_empty(&default), TomlSource::read)?;
-        Self::resolve(environment, stamp, source)
+        let source = match file {
+            Some(path) => TomlSource::read(path)?,
+            None => TomlSource::read_or_empty(&environment.config_folder().join("config.toml"))?,
+        };
+        Self::resolve(environment, source)
     }
 
-    fn resolve(environment: &Environment, loaded_stamp: Option<Stamp>, source: TomlSource) -> Result<Self> {
+    fn resolve(environment: &Environment, source: TomlSource) -> Result<Self> {
         let file: File = source.parse()?;
         let themes = Catalog::new(&source.path, environment);
         let theme = themes.load_setting(file.theme.as_ref(), &source)?;
@@ -262,7 +255,6 @@ impl Config {
                 test_settings: test_settings::resolve(&file.projects, &source, environment)?,
                 worktree_setups: worktree_setup::resolve(&file.projects, &source, environment)?,
                 config_file: std::path::absolute(&source.path)?,
-                loaded_stamp,
                 config_home: environment.config_home.clone(),
                 user_home: environment.home.clone(),
                 state: environment.state_folder(),

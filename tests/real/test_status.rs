@@ -54,7 +54,7 @@ fn codex_stays_green_through_sandboxed_commands_until_one_removes_a_file() {
     agents.session("app", json!({"activity": "All tests pass.", "tests": {"status": "passed"}}));
     pane.enter(&agents.model.cue([sandboxed("ls"), say("They still pass.")]));
     agents.session("app", json!({"activity": "They still pass.", "tests": {"status": "passed"}}));
-    pane.enter(&agents.model.cue([sandboxed("rm cases.json"), sandboxed("ls"), say("Removed.")]));
+    pane.enter(&agents.model.cue([sandboxed("/bin/rm cases.json"), sandboxed("ls"), say("Removed.")]));
     agents.session("app", json!({"activity": "Removed.", "tests": {"status": "stale"}}));
 }
 

@@ -14,7 +14,7 @@ use super::sessions::detail::{self, Selection};
 use super::sessions::reader::Reader;
 use super::{Context, Effect, Task};
 use crate::domain::Time;
-use crate::domain::evidence::activity::{Activity, SandboxExit};
+use crate::domain::evidence::activity::Activity;
 use crate::domain::evidence::gate::{Gate, Project};
 use crate::domain::evidence::{Depth, Evidence};
 use crate::domain::file_kinds::name_of;
@@ -64,16 +64,26 @@ struct Reading {
 }
 
 impl Context {
-    /// A session's activity, with what the sandboxes of all live sessions have done, as they may share its folder.
+    /// A session's activity, with the sandbox exits of all live sessions, as they may share its folder.
+    ///
+    /// An exit hides an earlier removal on the disk, so those sessions' removals are added too.
     pub(super) fn activity_of(&self, reader: &Reader) -> Activity {
         let mut activity = reader.fold().activity();
-        activity.sandbox_exits.extend(self.sandbox_exits().cloned());
+        for other in self.live_activities().filter(|other| !other.sandbox_exits.is_empty()) {
+            activity.sandbox_exits.extend(other.sandbox_exits.iter().cloned());
+            for (path, mark) in &other.removals {
+                let last = activity.removals.entry(path.clone()).or_insert(*mark);
+                *last = *mark.max(last);
+            }
+        }
         activity
     }
 
-    fn sandbox_exits(&self) -> impl Iterator<Item = &SandboxExit> {
-        let readers = self.sessions.values().filter_map(|tracked| tracked.reader());
-        readers.flat_map(|reader| reader.fold().each_activity()).flat_map(|activity| &activity.sandbox_exits)
+    fn live_activities(&self) -> impl Iterator<Item = &Activity> {
+        self.sessions
+            .values()
+            .filter_map(|tracked| tracked.reader())
+            .flat_map(|reader| reader.fold().each_activity())
     }
 }
 

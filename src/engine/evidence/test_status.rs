@@ -172,8 +172,8 @@ impl SessionTests {
 
     /// A folder may be read between a sandboxed command's end and its record. It must then be read again.
     fn retract_sandbox_changes(&mut self, cx: &Context) {
-        let is_explained =
-            |change: &SourceChange| is_by_sandbox(change, &self.placed.root, cx.sandbox_exits());
+        let exits = || cx.live_activities().flat_map(|activity| &activity.sandbox_exits);
+        let is_explained = |change: &SourceChange| is_by_sandbox(change, &self.placed.root, exits());
         if self.changes.iter().flatten().any(is_explained) {
             (self.changes, self.version) = (None, self.version + 1);
             self.judge();

@@ -9,7 +9,7 @@ use crate::domain::file_kinds::name_of;
 use crate::domain::problem::Problem;
 use crate::domain::session::Session;
 use crate::engine::sessions::tracked::Tracked;
-use crate::engine::{Context, Effect};
+use crate::engine::{Context, Effect, RunMode};
 use crate::hook::{Paths, gate_config};
 use crate::system::files::Stamp;
 
@@ -33,8 +33,10 @@ impl Gates {
         if !follows_config(cx) || self.settled == Some(stamp) {
             return;
         }
+        // A command has loaded the file only a moment ago.
+        let is_fresh = cx.mode == RunMode::Once && cx.published.is_none();
         let config = &mut cx.config;
-        let reloaded = config.reload_project_settings();
+        let reloaded = if is_fresh { Ok(()) } else { config.reload_project_settings() };
         let in_force = gate_config::load(&config.config_file, &cx.store.folder, &config.user_home, cx.now);
         self.config_problem = reloaded.err().map(|error| {
             let (path, message) = match error.downcast_ref::<Mistake>() {
