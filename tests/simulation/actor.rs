@@ -271,6 +271,8 @@ impl Actor {
             "Read the approved plan at {}/PLAN.md and implement it.",
             self.folder.display()
         ))?;
+        codex.append("turn_context", json!({"sandbox_policy": {"type": "workspace-write"}}))?;
+        codex.item(json!({"type": "CommandExecution", "command": ["ls"], "exit_code": 0}))?;
         codex.count(50_000, &[(300, 70.0, TimeDelta::hours(4))])?;
         match self.serial % 3 {
             0 => {
