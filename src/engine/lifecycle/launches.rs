@@ -52,8 +52,11 @@ type Remark = Option<String>;
 pub enum Progress {
     /// The agent started in this folder. It has a pane and a pid unless it runs in the background.
     Spawned(PathBuf, Option<(PaneAddress, u32)>, Remark),
-    /// The text on the agent's pane.
-    PaneCaptured(String),
+    /// The text on the agent's pane. If the agent had ended before, the text has all that it printed.
+    PaneCaptured {
+        screen: String,
+        had_ended: bool,
+    },
     Stopping(Stopping),
     Failed(Failure),
 }
@@ -84,7 +87,7 @@ pub struct Launches {
 pub enum LaunchStep {
     Spawn { spec: Spec, worktree: Option<String> },
     TakeOver(PathBuf, Box<Takeover>),
-    Capture(PaneAddress),
+    Capture(PaneAddress, u32),
     Stop(Agent, Box<Contact>, Vec<String>),
 }
 
@@ -96,8 +99,10 @@ impl LaunchStep {
                 let pane = start_in_pane(cx, folder, takeover::ARGUMENT, takeover)?;
                 Ok(Progress::Spawned(folder.clone(), Some(pane), None))
             }
-            Self::Capture(pane) => {
-                pane_at(pane)?.all_text().context("the agent ended at once").map(Progress::PaneCaptured)
+            Self::Capture(pane, pid) => {
+                let had_ended = process::running(*pid).is_none();
+                let screen = pane_at(pane)?.all_text().context("the agent ended at once")?;
+                Ok(Progress::PaneCaptured { screen, had_ended })
             }
             Self::Stop(agent, to, command) => vendor(*agent).stop(to, command).map(Progress::Stopping),
         }
@@ -301,10 +306,10 @@ impl Launches {
                 pending.since = Some(cx.now);
                 return None;
             }
-            (Progress::PaneCaptured(screen), Goal::Start { launch, .. }) => {
+            (Progress::PaneCaptured { screen, had_ended }, Goal::Start { launch, .. }) => {
                 pending.captured_at = Some(cx.now);
-                let ((pane, pid), product) = (pending.pane.as_ref()?, launch.home.agent.product());
-                if process::running(*pid).is_none() {
+                let ((pane, _), product) = (pending.pane.as_ref()?, launch.home.agent.product());
+                if had_ended {
                     let lines = screen.lines().map(str::trim).filter(|line| !line.is_empty());
                     let text = lines.take(4).join(" ");
                     match text.strip_prefix("ostler: ") {
@@ -389,11 +394,11 @@ impl Launches {
                             Err(Failure::unconfirmed("no session has appeared")
                                 .hint(format!("`{} agents` may say why", launch.home.agent.name())))
                         }
-                        (None, Some((pane, _)))
+                        (None, Some((pane, pid)))
                             if captured_at.is_some_and(|at| cx.now - at >= POLL_INTERVAL * 2) =>
                         {
                             *captured_at = None;
-                            effects.push(cx.job(Task::Launch(*id, LaunchStep::Capture(pane))));
+                            effects.push(cx.job(Task::Launch(*id, LaunchStep::Capture(pane, pid))));
                             return true;
                         }
                         (None, _) => return true,
