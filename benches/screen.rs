@@ -100,7 +100,9 @@ impl Screen {
         self.rest(Duration::from_millis(15));
         let pressed = Instant::now();
         self.send(key);
-        self.until(|chunk, _| chunk.ends_with(FRAME_END)).saturating_duration_since(pressed)
+        // The terminal may split the escape between two chunks.
+        let is_end = |chunk: &[u8]| chunk.ends_with(FRAME_END) || FRAME_END.ends_with(chunk);
+        self.until(|chunk, _| is_end(chunk)).saturating_duration_since(pressed)
     }
 
     fn proc(&self, name: &str) -> String {
