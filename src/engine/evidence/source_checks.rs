@@ -55,7 +55,7 @@ struct TreeState {
     is_polled: bool,
     raises_events: bool,
     has_event: bool,
-    /// How many queries have been started since the last read that succeeded.
+    /// How many reads have been started since the last one that succeeded.
     attempts: u32,
 }
 
